@@ -1,0 +1,45 @@
+"""Recognise people from the 3D shape of their face, whatever their expression."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from nasion.errors import NasionError as NasionError
+    from nasion.errors import NoFaceError as NoFaceError
+    from nasion.errors import ScanError as ScanError
+    from nasion.face import Face as Face
+    from nasion.methods.base import Method as Method
+    from nasion.model import Model as Model
+    from nasion.scan import Scan as Scan
+
+# Imported on first use, so that `import nasion` and `nasion --help` do not wait for Numba.
+_HOMES = {
+    "Face": "face",
+    "FaceDescriptor": "transformer",
+    "Gallery": "gallery",
+    "Method": "methods.base",
+    "Model": "model",
+    "NasionError": "errors",
+    "NoFaceError": "errors",
+    "Scan": "scan",
+    "ScanError": "errors",
+    "compare": "gallery",
+    "evaluate": "evaluation",
+    "fuse": "preparation",
+    "prepare": "preparation",
+    "read": "readers",
+    "train": "training",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nasion' has no attribute {name!r}")
+    return getattr(import_module(f"nasion.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,68 @@
+"""From an error rate to a threshold, through the impostor scores that a model was calibrated on."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nasion.errors import ModelError
+
+DEFAULT_FMR = 0.001
+DEFAULT_FPIR = 0.01
+
+# A rate is read from the scores only where this many of them lie above it (the rule of 30).
+MIN_ERRORS = 30
+_STEPS_PER_DECADE = 4
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The upper tail of a method's impostor scores.
+
+    Attributes
+    ----------
+    rates : false match rates, falling
+    scores : the score that gives each rate, rising
+    """
+
+    rates: tuple[float, ...]
+    scores: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, *impostor_sets: np.ndarray, margin: float = 1.0) -> Self:
+        """Calibrate so that every set of impostor scores has `margin` times fewer false matches than asked.
+
+        Raises
+        ------
+        ModelError
+            If a set is too small to show a tail at all.
+        """
+        n_pairs = min(len(scores) for scores in impostor_sets)
+        n_steps = math.floor(_STEPS_PER_DECADE * math.log10(max(n_pairs, 1) / (MIN_ERRORS * margin)))
+        if n_steps < 2:
+            raise ModelError(f"{n_pairs} impostor pairs are too few to set a threshold", "Use more people.")
+        rates = 10.0 ** (-np.arange(1, n_steps + 1) / _STEPS_PER_DECADE)
+        tails = [np.quantile(scores, 1 - rates / margin, method="higher") for scores in impostor_sets]
+        # Just above the quantile, because a score equal to the threshold is a match.
+        above = np.nextafter(np.max(tails, axis=0).astype(np.float32), np.float32(np.inf))
+        return cls(tuple(rates.tolist()), tuple(above.tolist()))
+
+    def threshold(self, fmr: float = DEFAULT_FMR) -> float:
+        """The score that a share `fmr` of impostor pairs reach.
+
+        Below the smallest measured rate, the score keeps rising as it did over the last tenfold step. That is
+        an exponential tail, which errs on the safe side for scores whose tail is Gaussian or bounded.
+        """
+        if not 0 < fmr < 1:
+            raise ModelError(f"{fmr} is not an error rate", "Give a share between 0 and 1, such as 0.001.")
+        decades, wanted = -np.log10(self.rates), -math.log10(fmr)
+        if wanted <= decades[-1]:
+            return float(np.interp(wanted, decades, self.scores))
+        start = max(0, len(decades) - 1 - _STEPS_PER_DECADE)
+        slope = (self.scores[-1] - self.scores[start]) / (decades[-1] - decades[start])
+        return float(self.scores[-1] + slope * (wanted - decades[-1]))
+
+    def search_threshold(self, n_subjects: int, fpir: float = DEFAULT_FPIR, fmr: float = DEFAULT_FMR) -> float:
+        """The score that a share `fpir` of strangers reach against any of `n_subjects`; at least `threshold(fmr)`."""
+        return self.threshold(min(fmr, fpir / max(n_subjects, 1)))

@@ -1,0 +1,5 @@
+"""The `evaluate` commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `gallery` commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,68 @@
+"""Options that several commands share, each described once."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nasion.errors import NasionError
+
+if TYPE_CHECKING:
+    from nasion.readers import ReadOptions
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+DatasetPath = Annotated[
+    Path,
+    typer.Argument(metavar="DATASET", help="A folder of subjects, a CSV manifest or a known database's root."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run the per-scan work on this Dask cluster."),
+]
+
+MethodName = Annotated[
+    str | None, typer.Option("--method", help="regions (the default), lei, lin, icp, or several joined by +.")
+]
+ModelPath = Annotated[Path | None, typer.Option("--model", metavar="FILE", help="A model from `nasion train`.")]
+Preparation = Annotated[
+    str | None, typer.Option("--prepare", metavar="default|paper", help="Prepare scans our way, or Lei's.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method, as listed on its page in the docs."),
+]
+
+Units = Annotated[
+    str | None, typer.Option("--units", metavar="mm|cm|m|in", help="The scans' unit. Inferred if left out.")
+]
+Scale = Annotated[float | None, typer.Option("--scale", help="Millimetres in one unit of the scans.")]
+Intrinsics = Annotated[
+    str | None,
+    typer.Option("--intrinsics", metavar="FILE|FX,FY,CX,CY", help="The camera that took the depth images."),
+]
+DepthUnit = Annotated[
+    float | None, typer.Option("--depth-unit", metavar="MM", help="Millimetres in one step of a depth image.")
+]
+Nose = Annotated[
+    str | None,
+    typer.Option("--nose", metavar="X,Y,Z", help="Roughly where the nose tip is, in the scan's unit."),
+]
+
+
+def read_options(
+    units: Any, scale: float | None, intrinsics: str | None, depth_unit: float | None, nose: str | None = None
+) -> "ReadOptions":
+    """Gather the options that say how to read scans."""
+    from nasion.readers import ReadOptions
+
+    return ReadOptions(units, scale, intrinsics, depth_unit, None if nose is None else _point(nose))
+
+
+def _point(text: str) -> tuple[float, float, float]:
+    try:
+        x, y, z = map(float, text.split(","))
+    except ValueError:
+        raise NasionError(f"{text!r} is not a point", "Give three numbers, as in --nose 12,-3.5,410.") from None
+    return x, y, z

@@ -1,0 +1,5 @@
+"""The `reproduce` commands."""
+
+import typer
+
+app = typer.Typer()

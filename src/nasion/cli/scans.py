@@ -1,0 +1,5 @@
+"""The `scans` commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The `train` commands."""
+
+import typer
+
+app = typer.Typer()

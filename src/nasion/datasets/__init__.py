@@ -1,0 +1,1 @@
+"""Datasets: manifests, folders of subjects and the known databases."""

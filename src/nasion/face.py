@@ -1,0 +1,119 @@
+"""A prepared face: the frontal range image that every method starts from."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from nasion import archive
+
+# One pixel a millimetre, with the nose tip in the middle: x = col - NOSE_COL and y = NOSE_ROW - row.
+NOSE_ROW, NOSE_COL = 90, 80
+SHAPE = (2 * NOSE_ROW + 1, 2 * NOSE_COL + 1)
+
+# Left and right are the viewer's: left is x < 0.
+LANDMARKS = ("nose_tip", "nasion", "eye_outer_left", "eye_inner_left", "eye_inner_right", "eye_outer_right")
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How good a scan is for recognition.
+
+    Attributes
+    ----------
+    score : from 0 (useless) to 1
+    coverage : the share of the face that was measured and not covered
+    noise_mm : the scatter of the points about the surface
+    spacing_mm : the distance between neighbouring points
+    expression_mm : how far, as a root mean square, the expression moved the face from rest
+    yaw_deg, pitch_deg : how far the head was turned from the sensor, or None if the scan does not show it
+    advice : what would make the next scan better, worst fault first
+    """
+
+    score: float
+    coverage: float
+    noise_mm: float
+    spacing_mm: float
+    expression_mm: float
+    yaw_deg: float | None = None
+    pitch_deg: float | None = None
+    advice: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A face in the common frame: x to the viewer's right, y up, z towards the viewer, nose tip at the origin.
+
+    Attributes
+    ----------
+    depth : `SHAPE` float32
+        z in mm. Finite everywhere: what was not measured is filled in.
+    measured : `SHAPE` bool
+        Where `depth` is the skin as measured, and not a hole, hair, a hand or the space around the face.
+    landmarks : (3,) float for each name in `LANDMARKS`, in the face's frame
+    scan_to_face : (4, 4) float
+        The rigid motion from the scan's own axes, in mm.
+    quality : Quality
+    preparation : the name of the preparation that made it
+    scale : millimetres in one unit of the scan's source
+    n_faces : how many faces the scan showed; this is the nearest to the sensor
+    source : what the scan was called
+    """
+
+    depth: np.ndarray
+    measured: np.ndarray
+    landmarks: Mapping[str, np.ndarray]
+    scan_to_face: np.ndarray
+    quality: Quality
+    preparation: str = "default"
+    scale: float = 1.0
+    n_faces: int = 1
+    source: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Face from {self.source}: quality {self.quality.score:.2f}>"
+
+    @property
+    def nose_tip_mm(self) -> np.ndarray:
+        """The nose tip along the scan's own axes, in mm."""
+        return -self.scan_to_face[:3, :3].T @ self.scan_to_face[:3, 3]
+
+    @property
+    def measured_depth(self) -> np.ndarray:
+        """`depth` with NaN wherever it was not measured."""
+        return np.where(self.measured, self.depth, np.float32(np.nan))
+
+    @property
+    def points(self) -> np.ndarray:
+        """Every pixel as a point, `(*SHAPE, 3)` in mm. Index it with `measured` for the measured ones."""
+        return np.stack([*pixel_positions(), self.depth], axis=-1)
+
+    def to_bytes(self) -> bytes:
+        """The whole face, exactly, for `from_bytes`."""
+        header = {
+            "landmarks": {name: point.tolist() for name, point in self.landmarks.items()},
+            "scan_to_face": self.scan_to_face.tolist(),
+            "quality": asdict(self.quality),
+            "origin": {name: getattr(self, name) for name in ("preparation", "scale", "n_faces", "source")},
+        }
+        return archive.pack(header, {"depth": self.depth, "measured": np.packbits(self.measured)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read what `to_bytes` wrote. Raises ValueError if it is damaged."""
+        header, arrays = archive.unpack(data)
+        return cls(
+            depth=arrays["depth"],
+            measured=np.unpackbits(arrays["measured"], count=SHAPE[0] * SHAPE[1]).reshape(SHAPE).view(bool),
+            landmarks={name: np.array(header["landmarks"][name]) for name in LANDMARKS},
+            scan_to_face=np.array(header["scan_to_face"]),
+            quality=Quality(**header["quality"] | {"advice": tuple(header["quality"]["advice"])}),
+            **header["origin"],
+        )
+
+
+def pixel_positions() -> tuple[np.ndarray, np.ndarray]:
+    """The x and y of every pixel of a range image, each `SHAPE` float32, in mm."""
+    rows, cols = np.indices(SHAPE, dtype=np.float32)
+    return cols - NOSE_COL, NOSE_ROW - rows

@@ -1,0 +1,1 @@
+"""Geometry on plain arrays: rigid motion, voxels, rasterising and filters."""

@@ -1,0 +1,69 @@
+"""What every recognition method can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nasion.archive import Arrays
+from nasion.face import Face
+
+
+class Method(ABC):
+    """A way to turn faces into templates and templates into scores. A higher score means more alike.
+
+    A method needs only `encode` and `compare`. Override `train` to learn from other people, `index` and
+    `score` to learn from the gallery or to search it faster, and `state` and `from_state` to be saved.
+    Methods are immutable, and are called from several threads at once.
+
+    Attributes
+    ----------
+    name : what `--method` calls it
+    revision : raised whenever the same state would give other templates or scores
+    block_size : how many subjects one index holds. A gallery keeps an index for each block of subjects and
+        rebuilds only the blocks that change. None if a subject's score depends on who else is enrolled.
+    max_scans : how many scans a gallery may hold, or None if there is no limit
+    """
+
+    name: str = "custom"
+    revision: ClassVar[int] = 1
+    block_size: int | None = 4096
+    max_scans: int | None = None
+
+    def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
+        """Return a method that has learnt from `faces`; `labels` is (n,) int, numbering their subjects from 0."""
+        return self
+
+    @abstractmethod
+    def encode(self, face: Face) -> np.ndarray:
+        """Return the face's template: a vector of the same length and dtype for every face."""
+
+    @abstractmethod
+    def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """Score stacked templates, each reference on its own: (n_probes, n_references) float32."""
+
+    def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
+        """Get stacked templates ready for `score`; `labels` is (n,) int, and uses every number below its largest."""
+        order = np.argsort(labels, kind="stable")
+        return {"templates": templates[order], "labels": labels[order]}
+
+    def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
+        """Score stacked templates against the subjects of an index: (n_probes, n_subjects) float32.
+
+        `candidates`, in rising order, keeps to the subjects with those labels. Unless overridden, a subject's
+        score is the mean over their scans, so that enrolling more of them gives an impostor no more chances.
+        """
+        rows = slice(None) if candidates is None else np.isin(index["labels"], candidates)
+        _, starts, counts = np.unique(index["labels"][rows], return_index=True, return_counts=True)
+        scores = self.compare(index["templates"][rows], probes)
+        return np.add.reduceat(scores, starts, axis=1) / counts.astype(np.float32)
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        """Return everything that `from_state` needs: settings that JSON can hold, and numeric arrays."""
+        return {}, {}
+
+    @classmethod
+    def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        """Rebuild a method from its `state`. With no arrays, it is untrained and has these settings."""
+        return cls(**settings)

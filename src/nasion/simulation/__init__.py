@@ -1,0 +1,1 @@
+"""Simulated people and the scanners that measure them."""
