@@ -31,11 +31,13 @@ class Model:
     method : a trained method
     calibration : its thresholds for one-scan and enrolled references alike
     preparation : the preparation that it was trained with, and the only one it accepts
+    trained_on : the names of the user's subjects that it learnt from, which a fair test must leave out
     """
 
     method: Method
     calibration: Calibration
     preparation: str = "default"
+    trained_on: tuple[str, ...] = ()
 
     def prepare(self, scan: ScanLike | Face) -> Face:
         """Prepare a scan this model's way. A face that is already prepared that way passes through."""
@@ -72,6 +74,7 @@ class Model:
             "method": {"name": self.method.name, "revision": self.method.revision, "settings": settings},
             "preparation": {"name": self.preparation, "revision": REVISIONS[self.preparation]},
             "calibration": asdict(self.calibration),
+            "trained_on": self.trained_on,
         }
         return archive.pack(header, arrays)
 
@@ -87,7 +90,8 @@ class Model:
             if stored["revision"] > kind.revision or preparation["revision"] > REVISIONS[preparation["name"]]:
                 raise ModelError("the model comes from a newer nasion", "Upgrade nasion.", source)
             calibration = Calibration(*(tuple(header["calibration"][key]) for key in ("rates", "scores")))
-            return cls(kind.from_state(stored["settings"], arrays), calibration, preparation["name"])
+            method = kind.from_state(stored["settings"], arrays)
+            return cls(method, calibration, preparation["name"], tuple(header["trained_on"]))
         except (ValueError, KeyError, TypeError):
             raise ModelError("this is not a nasion model, or it is damaged", _RETRAIN, source) from None
 

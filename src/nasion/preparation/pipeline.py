@@ -7,7 +7,7 @@ from nasion.scan import Scan
 REVISIONS = {"default": 1, "paper": 1}
 
 
-def prepare(scan: ScanLike, *, preparation: str = "default") -> Face:
+def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Face:
     raise NotImplementedError
 
 
