@@ -1,5 +1,6 @@
 """A labelled collection of scans."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,18 @@ from typing import Literal
 from nasion.readers import ScanFile
 
 Role = Literal["train", "enrol", "probe"]
+
+_TITLES = {
+    "manifest": "a manifest",
+    "folders": "a folder for each subject",
+    "flat": "a folder of unlabelled scans",
+    "frgc": "FRGC",
+    "bu3dfe": "BU-3DFE",
+    "bosphorus": "Bosphorus",
+    "texas": "Texas 3DFRD",
+    "casia": "CASIA 3D",
+    "gavab": "GavabDB",
+}
 
 
 @dataclass(frozen=True)
@@ -51,3 +64,32 @@ class Dataset:
     n_skipped: int = 0
     notes: tuple[str, ...] = ()
     cropped: bool = False
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """Every subject once, in the order of their first scans."""
+        return tuple(dict.fromkeys(entry.subject for entry in self.entries))
+
+    def describe(self) -> str:
+        """Say what was found, in a few lines for people."""
+        people = "" if self.kind == "flat" else f" of {counted(len(self.subjects), 'subject')}"
+        lines = [f"Found {_TITLES[self.kind]} at {self.root}: {counted(len(self.entries), 'scan')}{people}."]
+        for heading, values in (
+            ("Roles", [entry.role for entry in self.entries]),
+            ("Partitions", [entry.tags.get("partition") for entry in self.entries]),
+        ):
+            if counts := Counter(filter(None, values)):
+                lines.append(f"{heading}: {', '.join(f'{count:,} {value}' for value, count in counts.items())}.")
+        if self.n_skipped:
+            lines.append(f"Skipped {counted(self.n_skipped, 'other file')}.")
+        return "\n".join([*lines, *self.notes])
+
+
+def tidy_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    """A user's tags without the empty ones, and in lower case where protocols read the value."""
+    return {name: text.lower() if name in ("expression", "intensity") else text for name, text in tags.items() if text}
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, as in "1 scan" and "4,007 scans"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

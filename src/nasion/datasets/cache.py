@@ -1,0 +1,167 @@
+"""Prepared faces, kept on disk so that no scan is prepared twice."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar, overload
+
+import nasion
+from nasion import archive, parallel, readers
+from nasion.datasets.dataset import Entry
+from nasion.errors import ModelError, NoFaceError, ScanError
+from nasion.face import Face
+from nasion.preparation import REVISIONS, prepare
+from nasion.readers import ScanFile
+
+_Result = TypeVar("_Result")
+Folder = str | os.PathLike[str]
+
+
+def prepared_faces(
+    entries: Sequence[Entry], preparation: str = "default", cache: Folder | None = None, *, cropped: bool = False
+) -> Iterator[Face | ScanError]:
+    """Yield each entry's face, in order, or the reason why there is none. Only a few are in memory at a time.
+
+    Parameters
+    ----------
+    preparation : "default" or "paper"
+    cache : a folder that keeps the faces for later runs; it is made, for its owner alone, if it is not there
+    cropped : `Dataset.cropped`
+    """
+    return each_face(_itself, entries, preparation, cache, cropped=cropped)
+
+
+def each_face(
+    function: Callable[[Face], _Result],
+    entries: Sequence[Entry],
+    preparation: str = "default",
+    cache: Folder | None = None,
+    *,
+    cropped: bool = False,
+    label: str = "Preparing faces",
+) -> Iterator[_Result | ScanError]:
+    """Like `prepared_faces`, but yield `function(face)`, computed by the worker that holds the face."""
+    work = partial(_apply, function, _Preparer.open(preparation, cropped, cache))
+    return parallel.each(work, [entry.file for entry in entries], label=label)
+
+
+@dataclass(frozen=True)
+class CachedFaces(Sequence[Face]):
+    """Faces that stay in the cache until they are asked for. `cached_faces` makes one.
+
+    Attributes
+    ----------
+    entries : the entry of each face
+    files : where each face is stored
+    failures : the entries that have no face here, each with its reason
+    """
+
+    entries: tuple[Entry, ...]
+    files: tuple[Path, ...]
+    failures: tuple[tuple[Entry, ScanError], ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    @overload
+    def __getitem__(self, index: int) -> Face: ...
+    @overload
+    def __getitem__(self, index: slice) -> "CachedFaces": ...
+    def __getitem__(self, index: int | slice) -> "Face | CachedFaces":
+        if isinstance(index, slice):
+            return self.take(range(len(self))[index])
+        return _load(self.files[index], self.entries[index].file)
+
+    def take(self, indices: Sequence[int]) -> "CachedFaces":
+        """The faces at `indices`, still unread."""
+        return CachedFaces(tuple(self.entries[i] for i in indices), tuple(self.files[i] for i in indices))
+
+
+def cached_faces(entries: Sequence[Entry], preparation: str, cache: Folder, *, cropped: bool = False) -> CachedFaces:
+    """Prepare every entry into `cache`, and return the faces as a sequence that reads them on demand."""
+    preparer = _Preparer.open(preparation, cropped, cache)
+    results = parallel.each(partial(_stored, preparer), [entry.file for entry in entries], label="Preparing faces")
+    outcomes = list(zip(entries, results, strict=True))
+    return CachedFaces(
+        tuple(entry for entry, result in outcomes if isinstance(result, Path)),
+        tuple(result for _, result in outcomes if isinstance(result, Path)),
+        tuple((entry, result) for entry, result in outcomes if isinstance(result, ScanError)),
+    )
+
+
+def content_digest(path: str | os.PathLike[str]) -> str:
+    """The SHA-256 of a file's bytes, or "" if it cannot be read."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
+@dataclass(frozen=True)
+class _Preparer:
+    """How to prepare scans and where to keep the faces: all that a worker needs to be sent."""
+
+    preparation: str
+    cropped: bool
+    folder: Path | None
+
+    @classmethod
+    def open(cls, preparation: str, cropped: bool, cache: Folder | None) -> "_Preparer":
+        if preparation not in REVISIONS:
+            raise ModelError(f"there is no preparation called {preparation!r}", f"Use {' or '.join(REVISIONS)}.")
+        folder = None if cache is None else Path(cache).absolute()
+        if folder:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return cls(preparation, cropped and preparation == "paper", folder)
+
+    def fresh(self, scan: ScanFile) -> Face:
+        return prepare(scan, preparation=self.preparation, cropped=self.cropped)
+
+    def place(self, scan: ScanFile) -> Path:
+        """The file for a scan's face, named after everything that decides what the face will be."""
+        assert self.folder is not None
+        path, options = Path(scan.path), scan.options
+        inputs = [path, *readers.companions(path, options)]
+        code = (nasion.__version__, self.preparation, REVISIONS[self.preparation], self.cropped)
+        key = repr(([content_digest(file) for file in inputs], path.suffix.lower(), options, code))
+        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()}.npz"
+
+    def kept(self, scan: ScanFile, place: Path) -> Face:
+        """The face stored at `place`, prepared first if it is missing or damaged. A refusal is kept too."""
+        refusal = place.with_suffix(".json")
+        with suppress(OSError, ValueError, KeyError):
+            return _load(place, scan)
+        with suppress(OSError, ValueError, TypeError):
+            raise NoFaceError(**json.loads(refusal.read_bytes()), source=scan.path)
+        try:
+            face = self.fresh(scan)
+        except NoFaceError as error:
+            archive.write_privately(refusal, json.dumps({"cause": error.cause, "remedy": error.remedy}).encode())
+            raise
+        archive.write_privately(place, face.to_bytes())
+        return face
+
+
+def _load(place: Path, scan: ScanFile) -> Face:
+    # The same bytes may have been prepared under another name.
+    return replace(Face.from_bytes(place.read_bytes()), source=str(scan.path))
+
+
+def _apply(function: Callable[[Face], _Result], preparer: _Preparer, scan: ScanFile) -> _Result:
+    return function(preparer.kept(scan, preparer.place(scan)) if preparer.folder else preparer.fresh(scan))
+
+
+def _stored(preparer: _Preparer, scan: ScanFile) -> Path:
+    place = preparer.place(scan)
+    preparer.kept(scan, place)
+    return place
+
+
+def _itself(face: Face) -> Face:
+    return face

@@ -1,0 +1,111 @@
+"""Tables as spreadsheets save them: any encoding and separator, with titles above and empty rows between."""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from nasion.errors import DatasetError
+
+MAX_TABLE_BYTES = 2 << 30
+MAX_TITLE_ROWS = 50
+
+_SEPARATORS = ",;\t|"
+_SAVE_AS_CSV = "Save it from the spreadsheet as CSV UTF-8."
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One row of a table. `cells` maps each column's name, in lower case with underscores, to its trimmed text."""
+
+    cells: dict[str, str]
+    path: Path
+    line: int
+
+    def __getitem__(self, column: str) -> str:
+        """The text in a column that must be filled in."""
+        if not self.cells.get(column):
+            raise self.error(f"the {column} is empty", "Fill it in, or remove the row.")
+        return self.cells[column]
+
+    def number(self, column: str) -> float:
+        """The number in a column, with a decimal point or a decimal comma."""
+        try:
+            return float(self[column].replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            raise self.error(f"the {column} {self[column]!r} is not a number", "Write it as in -1234.5.") from None
+
+    def error(self, cause: str, remedy: str) -> DatasetError:
+        """An error that points at this row."""
+        return DatasetError(cause, remedy, f"{self.path}, line {self.line}")
+
+
+def read_table(
+    path: str | os.PathLike[str], required: Sequence[str], *, aliases: Mapping[str, str] | None = None
+) -> Iterator[Row]:
+    """Yield the rows under the first line that names every `required` column.
+
+    `aliases` maps other names that people give a column to ours. It applies only where ours is absent.
+
+    Raises
+    ------
+    DatasetError
+        If the file is not such a table, or a row has more cells than the header.
+    """
+    path = Path(path)
+    text = io.StringIO(_text(path), newline="")
+    separator, header, n_above = _find_header(text, required, aliases or {}, path)
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise DatasetError(f"two columns are called {repeated[0]!r}", "Rename or remove one.", path)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if not any(cells):
+                continue
+            named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+            row = Row(named, path, n_above + reader.line_num)
+            if any(cells[len(header) :]):
+                remedy = f"Put quotes around any cell that contains {separator!r}."
+                raise row.error("the row has more cells than the header", remedy)
+            yield row
+    except csv.Error as error:
+        raise DatasetError(f"the table is damaged ({error})", _SAVE_AS_CSV, path) from None
+
+
+def _text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_TABLE_BYTES:
+                raise DatasetError(f"the table is larger than {MAX_TABLE_BYTES >> 30} GiB", "Split it.", path)
+            decoded = from_bytes(file.read()).best()
+    except OSError as error:
+        raise DatasetError(f"the table cannot be read ({error.strerror})", "Check the path.", path) from None
+    if decoded is None:
+        raise DatasetError("this is not a text table", _SAVE_AS_CSV, path)
+    return unicodedata.normalize("NFC", str(decoded))
+
+
+def _find_header(
+    text: io.StringIO, required: Sequence[str], aliases: Mapping[str, str], path: Path
+) -> tuple[str, list[str], int]:
+    """The separator, the columns' names and the header's line number. Leaves `text` just after the header."""
+    for number, line in enumerate(islice(text, MAX_TITLE_ROWS + 1), start=1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+            names = ["_".join(re.findall(r"\w+", cell.casefold())) for cell in cells]
+            for alias, name in aliases.items():
+                if alias in names and name not in names:
+                    names[names.index(alias)] = name
+            if set(required) <= set(names):
+                return separator, names, number
+    remedy = f"Start the table with a header such as `{','.join(required)}`, and save it as CSV."
+    raise DatasetError(f"no row names the columns {' and '.join(required)}", remedy, path)
