@@ -1,0 +1,1 @@
+"""Pictures, figures and self-contained HTML reports."""

@@ -1,0 +1,100 @@
+"""Pictures of faces, of raw scans, and of where two faces differ. Each is (rows, cols, 3) uint8."""
+
+import os
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from nasion.errors import NasionError
+from nasion.face import SHAPE, Face, pixel_positions
+from nasion.scan import Scan
+
+DIFFERENCE_RANGE_MM = 5.0
+_DIFFERENCE_COLOURS = "RdBu_r"
+_SKIN, _UNMEASURED, _BACKGROUND = (238, 226, 212), (150, 178, 214), (244, 245, 247)
+_LIGHT = np.array([-0.35, 0.35, 0.87])
+_MIN_SHARED_PIXELS = 100
+
+
+def shaded(face: Face) -> np.ndarray:
+    """The face lit from the upper left, tinted blue wherever it was filled in and not measured."""
+    return _lit(face.depth, np.where(face.measured[..., None], _SKIN, _UNMEASURED))
+
+
+def shaded_scan(scan: Scan) -> np.ndarray:
+    """A raw scan, as its sensor saw it if it has a pixel grid and otherwise from its flattest side. Near is bright."""
+    if scan.grid is None:
+        centred = scan.points - scan.points.mean(axis=0)
+        thinnest, middle, longest = (centred @ np.linalg.eigh(centred.T.astype(float) @ centred)[1]).T
+        places, depths = np.stack([longest, middle], axis=1), thinnest
+    else:
+        places, depths = np.argwhere(scan.grid >= 0).astype(float), scan.points[scan.grid[scan.grid >= 0], 2]
+        depths = -np.abs(depths - (0 if scan.sensor is None else scan.sensor[2]))
+    # Fewer pixels for fewer points, so that a sparse scan still looks like a surface.
+    size = int(np.clip(np.sqrt(len(depths)) / 1.5, 24, SHAPE[0]))
+    places -= (places.min(axis=0) + places.max(axis=0)) / 2
+    pixels = np.rint((places / (2 * np.abs(places).max() or 1) + 0.5) * (size - 1)).astype(int)
+    nearest = np.full((size, size), -np.inf)
+    np.maximum.at(nearest, tuple(pixels.T), depths)
+    seen = np.isfinite(nearest)
+    order = np.searchsorted(np.sort(nearest[seen]), nearest, side="right") / seen.sum()
+    return np.where(seen[..., None], (0.2 + 0.75 * order[..., None]) * _SKIN, _BACKGROUND).astype(np.uint8)
+
+
+def difference(face: Face, other: Face) -> np.ndarray:
+    """How far `other` lies in front of `face`, along its normal: `SHAPE` float32, in mm, NaN unless both measured it.
+
+    The small rigid motion that is left between two prepared faces is taken out first. It is fitted to the parts
+    that agree, so an open mouth shows as a difference in the mouth alone.
+    """
+    shared = face.measured & other.measured
+    result = np.full(SHAPE, np.nan, dtype=np.float32)
+    if shared.sum() < _MIN_SHARED_PIXELS:
+        return result
+    middle = (face.depth + other.depth) / 2
+    points, normals = np.stack([*pixel_positions(), middle], axis=-1)[shared], _normals(middle)[shared]
+    gaps = residuals = (other.depth - face.depth)[shared] * normals[:, 2]
+    # To first order, a turn and a shift change each gap by these six columns.
+    effects = np.hstack([np.cross(points, normals), normals])
+    for _ in range(10):
+        weights = 1 / (1 + (residuals / (2 * np.median(np.abs(residuals)) + 0.05)) ** 2)
+        residuals = gaps - effects @ np.linalg.lstsq(effects * weights[:, None], gaps * weights)[0]
+    result[shared] = residuals
+    return result
+
+
+def shaded_difference(face: Face, other: Face) -> np.ndarray:
+    """`difference` on the face: red where `other` is `DIFFERENCE_RANGE_MM` in front, blue where as far behind."""
+    gaps = difference(face, other)
+    colours = 255 * colormaps[_DIFFERENCE_COLOURS](0.5 + gaps / (2 * DIFFERENCE_RANGE_MM))[..., :3]
+    return np.where(np.isnan(gaps)[..., None], np.uint8(200), _lit(face.depth, colours, ambient=0.7))
+
+
+def draw_difference(face: Face, other: Face, path: str | os.PathLike[str]) -> None:
+    """Write a picture of two faces and of where they differ. Raises NasionError if `path` names no image format."""
+    figure = Figure(figsize=(8.4, 3.2), dpi=130, layout="constrained")
+    panels = {"First": shaded(face), "Second": shaded(other), "Difference": shaded_difference(face, other)}
+    for axes, (title, picture) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        axes.imshow(picture, interpolation="bicubic")
+        axes.set_title(title)
+        axes.set_axis_off()
+    scale = ScalarMappable(Normalize(-DIFFERENCE_RANGE_MM, DIFFERENCE_RANGE_MM), _DIFFERENCE_COLOURS)
+    figure.colorbar(scale, ax=axes, shrink=0.8, extend="both", label="Second in front of first (mm)")
+    try:
+        figure.savefig(path)
+    except ValueError:
+        raise NasionError("this is not the name of a picture", "End it with .png, .jpg or .pdf.", path) from None
+
+
+def _normals(depth: np.ndarray) -> np.ndarray:
+    down, right = np.gradient(depth)
+    normals = np.stack([-right, down, np.ones_like(depth)], axis=-1)
+    return normals / np.linalg.norm(normals, axis=-1, keepdims=True)
+
+
+def _lit(depth: np.ndarray, colours: np.ndarray, ambient: float = 0.2) -> np.ndarray:
+    light = ambient + (1 - ambient) * np.clip(_normals(depth) @ _LIGHT, 0, 1)
+    return (light[..., None] * colours).astype(np.uint8)
