@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -47,7 +47,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Scans with their subjects. Each subject's scans are in the order of capture, where that is known.
+    """Scans with their subjects. A subject's first scan is the usual reference: the earliest, or the first neutral.
 
     Attributes
     ----------
@@ -69,6 +69,11 @@ class Dataset:
     def subjects(self) -> tuple[str, ...]:
         """Every subject once, in the order of their first scans."""
         return tuple(dict.fromkeys(entry.subject for entry in self.entries))
+
+    def with_tags(self, tags: Mapping[str, Mapping[str, str]], note: str) -> "Dataset":
+        """The same dataset with more tags, given by entry id, and a note of where they came from."""
+        entries = tuple(replace(entry, tags={**entry.tags, **tags.get(entry.id, {})}) for entry in self.entries)
+        return replace(self, entries=entries, notes=(*self.notes, note))
 
     def describe(self) -> str:
         """Say what was found, in a few lines for people."""

@@ -13,7 +13,7 @@ from nasion.readers import ReadOptions, ScanFile
 
 
 def list_files(root: Path) -> list[Path]:
-    """Every visible file under `root`, through links, with numbers in names ordered by value: d92 before d100."""
+    """Every visible file under `root`, through links, in natural order."""
     files: list[Path] = []
     visited: set[Path] = set()
     for name, subfolders, names in os.walk(root, onerror=_refuse, followlinks=True):
@@ -37,7 +37,7 @@ def read_folders(root: Path, files: Sequence[Path], options: ReadOptions, *, unl
         remedy = "Give each person a subfolder, or write a CSV manifest with the columns path and subject."
         raise DatasetError("nothing says whose scans these are", remedy, root)
     used = scans if unlabelled else filed
-    ids = (unicodedata.normalize("NFC", scan.relative_to(root).as_posix()) for scan in used)
+    ids = (entry_id(root, scan) for scan in used)
     entries = tuple(
         Entry(name, ScanFile(scan.absolute(), options), name.split("/")[0])
         for name, scan in zip(ids, used, strict=True)
@@ -47,9 +47,19 @@ def read_folders(root: Path, files: Sequence[Path], options: ReadOptions, *, unl
     return Dataset("folders" if filed else "flat", root, entries, len(files) - len(scans), notes)
 
 
+def entry_id(root: Path, file: Path) -> str:
+    """A file's path from `root`, spelt the same on every system."""
+    return unicodedata.normalize("NFC", file.relative_to(root).as_posix())
+
+
+def natural_order(name: str) -> str:
+    """A sort key that ignores letter case and orders numbers by value: d92 before d100."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+
+
 def _visible_in_order(names: Sequence[str]) -> list[str]:
     visible = (name for name in names if not name.startswith(".") and name != "__MACOSX")
-    return sorted(visible, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold()), name))
+    return sorted(visible, key=lambda name: (natural_order(name), name))
 
 
 def _refuse(error: OSError) -> None:
