@@ -11,7 +11,7 @@ from nasion.simulation.takes import Take
 # Among the usual 68 landmarks.
 EYES = (slice(36, 42), slice(42, 48))
 BROWS = (slice(17, 22), slice(22, 27))
-_MOUTH = slice(48, 60)
+MOUTH = slice(48, 60)
 _BRIDGE = 27
 
 _BROW_HEIGHT_MM = 62.0
@@ -55,7 +55,8 @@ def occluder(kind: str, head: np.ndarray, landmarks: np.ndarray, rng: np.random.
     face = head[:N_FACE_VERTICES]
     which = rng.integers(2)
     side = 2 * which - 1
-    eye, mouth = landmarks[EYES[which]].mean(axis=0), landmarks[_MOUTH].mean(axis=0)
+    mirror = np.array([side, 1, 1])
+    eye, mouth = landmarks[EYES[which]].mean(axis=0), landmarks[MOUTH].mean(axis=0)
     match kind:
         case "glasses":
             return _glasses(landmarks, rng)
@@ -64,9 +65,11 @@ def occluder(kind: str, head: np.ndarray, landmarks: np.ndarray, rng: np.random.
         case "hand-mouth":
             return _hand(face, mouth - [0, 22, 0], facing=(0, -0.3, 1), wrist=(side, -0.35, 0), rng=rng)
         case "hand-eye":
-            return _hand(face, eye + [16 * side, 0, 0], facing=(0.45 * side, 0, 1), wrist=(0.4 * side, -1, 0), rng=rng)
+            return _hand(
+                face, eye + [16, 0, 0] * mirror, facing=(0.45 * side, 0, 1), wrist=(0.4 * side, -1, 0), rng=rng
+            )
         case "hand-cheek":
-            return _hand(face, mouth + [50 * side, 5, -35], facing=(side, -0.1, 0.6), wrist=(0, -1, 0), rng=rng)
+            return _hand(face, mouth + [50, 5, -35] * mirror, facing=(side, -0.1, 0.6), wrist=(0, -1, 0), rng=rng)
     raise ValueError(f"there is no occluder {kind!r}")
 
 

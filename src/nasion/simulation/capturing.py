@@ -19,7 +19,6 @@ from nasion.simulation.takes import Take
 # Negating y and z turns the camera frame into the face frame, and back.
 FLIP = np.array([1, -1, -1], dtype=np.float32)
 _NECK = np.array([0, -60, -5], dtype=np.float32)
-_FACE_RADIUS_MM = 90.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +46,18 @@ class Capture:
         return self.points[..., 2]
 
     @property
+    def mesh(self) -> Mesh:
+        """The mesh, for a take with no sensor."""
+        assert self.triangles is not None
+        return Mesh(self.points, self.triangles)
+
+    @property
+    def on_face(self) -> np.ndarray:
+        """Which of `points` lie in the oval from forehead to chin, in front of the ears."""
+        x, y, z = np.moveaxis(move(self.points, self.scan_to_face), -1, 0)
+        return (np.hypot(x / 78, y / 102) < 1) & (z > -90)
+
+    @property
     def scan(self) -> Scan:
         """The scan as a reader would give it."""
         sensor = (0, 0, 0) if self.triangles is None else None
@@ -67,10 +78,10 @@ def capture(kit: FaceKit, person: Person, take: Take) -> Capture:
     rng = stream("sensor", person.seed, take.seed)
     depth = measure(take.sensor, _true_depth(scene, nose_tip, take.sensor, take.wall_mm, rng), rng)
     _punch_holes(depth, landmarks, take.sensor, take.occluder == "glasses", stream("holes", person.seed, take.seed))
-    points = take.sensor.unproject(depth)
+    scan = Capture(take.sensor.unproject(depth), None, nose_tip, landmarks, scan_to_face)
     if take.missing:
-        _cut_away(points, nose_tip, take.missing, stream("missing", take.seed))
-    return Capture(points, None, nose_tip, landmarks, scan_to_face)
+        _cut_away(scan.points, scan.on_face, take.missing, stream("missing", take.seed))
+    return scan
 
 
 def _placement(nose_tip: np.ndarray, take: Take, rng: np.random.Generator) -> np.ndarray:
@@ -137,9 +148,8 @@ def _punch_holes(
         depth[across < 1 - down[:, None]] = np.nan
 
 
-def _cut_away(points: np.ndarray, nose_tip: np.ndarray, share: float, rng: np.random.Generator) -> None:
+def _cut_away(points: np.ndarray, on_face: np.ndarray, share: float, rng: np.random.Generator) -> None:
     """Lose all that lies beyond a straight line, placed so that this is `share` of the face."""
     angle = rng.uniform(0, 2 * np.pi)
     beyond = points[..., 0] * np.cos(angle) + points[..., 1] * np.sin(angle)
-    on_face = np.linalg.norm(points - nose_tip, axis=2) < _FACE_RADIUS_MM
     points[beyond > np.quantile(beyond[on_face], 1 - share)] = np.nan

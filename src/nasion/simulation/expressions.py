@@ -68,7 +68,8 @@ def _unit_levels(units: list[str], person: Person, take: Take, rng: np.random.Ge
     if take.expression == "mixed":
         full = _some(rng, n_units, _N_MIXED_UNITS) * rng.uniform(0.3, 1, n_units)
     else:
-        recipe = np.array([_RECIPES[take.expression].get(unit, 0.0) for unit in units])
+        levels = {take.expression: 1.0} if take.expression in units else _RECIPES[take.expression]
+        recipe = np.array([levels.get(unit, 0.0) for unit in units])
         style = stream(take.expression, person.seed)
         habits = _some(style, n_units, 2) * style.uniform(0, 0.25, n_units) * recipe.any()
         full = (recipe * style.lognormal(0, 0.3, n_units) + habits) * rng.lognormal(0, 0.2, n_units)

@@ -71,10 +71,9 @@ class Sensor:
         return np.stack([depth * x, depth * y[:, None], depth], axis=2)
 
 
+LASER = Sensor(noise_mm=0.15, ripple_mm=0.1, warp_mm=0.25, scale_error=0.002, spikes=5e-4, flying=0.05, n_holes=2)
 SENSORS: dict[str, Sensor | None] = {
-    "laser": Sensor(
-        noise_mm=0.15, ripple_mm=0.1, warp_mm=0.25, scale_error=0.002, spikes=5e-4, flying=0.05, n_holes=2
-    ),
+    "laser": LASER,
     "structured-light": Sensor(
         pixel_mm=0.8, distance_mm=900, noise_mm=0.06, ripple_mm=0.08, warp_mm=0.15, scale_error=0.002, blur_mm=0.7,
         step_mm=0.05, max_slant_deg=74, spikes=1e-4, n_holes=1,

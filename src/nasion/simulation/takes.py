@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nasion.simulation.fields import stream
-from nasion.simulation.sensors import SENSORS, Sensor, random_sensor
+from nasion.simulation.people import Person
+from nasion.simulation.sensors import LASER, SENSORS, Sensor, random_sensor
 
 EMOTIONS = ("happy", "sad", "angry", "fear", "disgust", "surprise")
 EXPRESSIONS = (*EMOTIONS, "puffed", "talking", "mixed")
@@ -19,7 +20,7 @@ class Take:
 
     Attributes
     ----------
-    expression : "neutral" or one of `EXPRESSIONS`, at a `strength` from 0 to 1
+    expression : "neutral", one of `EXPRESSIONS` or an action unit such as "jawOpen", at a `strength` from 0 to 1
     yaw_deg, pitch_deg, roll_deg : positive to the viewer's right, downwards and anticlockwise
     sensor : with None, the result is the head's own mesh
     hair_mm, beard_mm : thickness, 0 for none
@@ -36,7 +37,7 @@ class Take:
     yaw_deg: float = 0.0
     pitch_deg: float = 0.0
     roll_deg: float = 0.0
-    sensor: Sensor | None = SENSORS["laser"]
+    sensor: Sensor | None = LASER
     hair_mm: float = 8.0
     hairline_mm: float = 50.0
     beard_mm: float = 0.0
@@ -70,6 +71,11 @@ def random_take(condition: str, seed: int) -> Take:
             wall_mm = rng.uniform(280, 900) if rng.random() < 0.1 else None
             return replace(take, sensor=random_sensor(rng) if rng.random() < 0.9 else None, wall_mm=wall_mm)
     raise ValueError(f"the condition {condition!r} is not one of {CONDITIONS}")
+
+
+def take_of(person: Person, index: int, condition: str) -> Take:
+    """The person's take number `index`, with a seed that no other scan has."""
+    return random_take(condition, (person.seed << 16) + index)
 
 
 def _neutral(rng: np.random.Generator, seed: int) -> Take:
