@@ -1,5 +1,56 @@
-"""The `audit` commands."""
+"""The `audit` command."""
 
 import typer
 
+from nasion import parallel
+from nasion.cli import options
+from nasion.cli.output import print_json, say
+from nasion.cli.train import Cache, Raw
+
 app = typer.Typer()
+
+
+@app.command()
+def audit(
+    dataset: options.DatasetPath,
+    out: options.Out,
+    method: options.MethodName = None,
+    model: options.ModelPath = None,
+    cache: Cache = None,
+    raw: Raw = False,
+    units: options.Units = None,
+    scale: options.Scale = None,
+    intrinsics: options.Intrinsics = None,
+    depth_unit: options.DepthUnit = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find duplicate people, wrong labels, identical files and unusable scans.
+
+    DATASET may also be a flat folder of unlabelled scans. Writes report.html, with pictures, and findings.json
+    and findings.csv. Changes nothing in the dataset.
+
+    \b
+    Examples:
+      nasion audit scans/ --out audit/
+      nasion audit manifest.csv --out audit/ --json
+    """
+    from nasion import audit as auditing
+    from nasion.datasets import open_dataset
+    from nasion.model import choose_model
+    from nasion.report.audit import record, write_audit
+
+    chosen = choose_model(method, model)
+    found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw, unlabelled=True)
+    say(found.describe())
+    out.mkdir(parents=True, exist_ok=True)
+    cache = cache or out / "cache"
+    with parallel.cluster(scheduler):
+        result = auditing.audit(found, chosen, cache=cache)
+        write_audit(result, out, cache)
+    for finding in result.findings:
+        if as_json:
+            print_json(record(finding))
+        else:
+            print(f"{finding.kind}: {finding.detail}")
+    say(f"Findings: {len(result.findings):,}. See {out / 'report.html'}")

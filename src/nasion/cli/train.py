@@ -1,5 +1,88 @@
-"""The `train` commands."""
+"""The `train` command."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from nasion import parallel
+from nasion.cli import options
+from nasion.cli.output import say
+from nasion.errors import NasionError
+
 app = typer.Typer()
+
+Cache = Annotated[
+    Path | None,
+    typer.Option("--cache", metavar="DIR", help="Keep the prepared faces here, and not with the output."),
+]
+Raw = Annotated[bool, typer.Option("--raw", help="Take BU-3DFE's RAW scans in place of F3D, or Texas's unprocessed.")]
+
+
+@app.command()
+def train(
+    dataset: options.DatasetPath,
+    out: Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")],
+    method: options.MethodName = None,
+    preparation: options.Preparation = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    cache: Cache = None,
+    raw: Raw = False,
+    units: options.Units = None,
+    scale: options.Scale = None,
+    intrinsics: options.Intrinsics = None,
+    depth_unit: options.DepthUnit = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train a method on your own scans, for other commands' --model.
+
+    Uses the scans whose role is train, or FRGC's Spring2003range, or else all of them. Thresholds are set on
+    people held out of training, and the command says which error rate they can measure.
+
+    \b
+    Examples:
+      nasion train scans/ --out lab.model
+      nasion train FRGC-2.0-dist/ --method lin --out lin.model
+      nasion enrol people.db ada ada.ply --model lab.model
+    """
+    from nasion import methods, training
+    from nasion.datasets import open_dataset
+    from nasion.model import Model
+
+    if out.exists():
+        try:
+            Model.load(out)
+        except NasionError:
+            raise NasionError("this is there already, and is not a model", "Give --out another name.", out) from None
+    found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw)
+    say(found.describe())
+    out.parent.mkdir(parents=True, exist_ok=True)
+    cache = cache or out.parent / "nasion-cache"
+    with parallel.cluster(scheduler):
+        model = training.train(
+            found,
+            method or methods.DEFAULT,
+            preparation=preparation or "default",
+            settings=parse_settings(settings),
+            seed=seed,
+            cache=cache,
+        )
+    model.save(out)
+    say(f"Wrote {out}. The prepared faces stay in {cache} for another run; delete it when you are done.")
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """The values of `--set`: numbers, true, false and lists as in JSON, and anything else as text."""
+    settings = {}
+    for assignment in assignments or []:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise NasionError(f"{assignment!r} sets nothing", "Write it as --set NAME=VALUE.")
+        try:
+            value = json.loads(text.lower() if text in ("True", "False") else text)
+        except ValueError:
+            value = text
+        settings[name.replace("-", "_")] = value
+    return settings

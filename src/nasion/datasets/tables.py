@@ -79,6 +79,11 @@ def read_table(
         raise DatasetError(f"the table is damaged ({error})", _SAVE_AS_CSV, path) from None
 
 
+def inert(text: str) -> str:
+    """A user's text for a cell that we write: with an apostrophe in front if a spreadsheet would run it."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def _text(path: Path) -> str:
     from charset_normalizer import from_bytes
 

@@ -1,0 +1,174 @@
+"""Train a method on the user's scans, and set its thresholds on people whom it has not learnt from."""
+
+import logging
+import math
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from nasion import methods, parallel
+from nasion.calibration import DEFAULT_FMR, Calibration
+from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
+from nasion.datasets.cache import CachedFaces, cached_faces
+from nasion.datasets.dataset import counted
+from nasion.datasets.frgc import TRAINING_PARTITION
+from nasion.errors import DatasetError, ModelError
+from nasion.methods.base import Method
+from nasion.model import Model
+from nasion.training import thresholds
+from nasion.training.thresholds import Trial
+
+MIN_SUBJECTS = 8
+
+_MAX_FOLDS = 4
+_MIN_FOLD_SUBJECTS = 6
+# This many people make enough pairs to measure the default false match rate.
+_MAX_FOLD_SUBJECTS = 250
+_MAX_FOLD_SCANS = 2 * _MAX_FOLD_SUBJECTS
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    dataset: DatasetLike,
+    method: str | Method = methods.DEFAULT,
+    *,
+    preparation: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    cache: str | os.PathLike[str] | None = None,
+) -> Model:
+    """Train a method on a dataset's training scans, or on all of them if it names none.
+
+    Scans that cannot be prepared are logged and left out, as is what the held-out people showed.
+
+    Parameters
+    ----------
+    method : a built-in method, several joined by "+", or a `Method` of your own
+    preparation : "default" or "paper"
+    settings : a built-in method's settings. Unless they differ from the shipped model's, training starts from it.
+    seed : decides who is held out with whom
+    cache : a folder that keeps the prepared faces. Without one, they are deleted at the end.
+
+    Raises
+    ------
+    DatasetError
+        If fewer than `MIN_SUBJECTS` people have a usable scan, or nobody has two.
+    ModelError
+        If the method or a setting is unknown, or the method cannot learn from these scans.
+    """
+    start, shipped = _starting_point(method, preparation, settings or {})
+    dataset = open_dataset(dataset)
+    entries = _training_entries(dataset)
+    _check_enough(entries, dataset)
+    with tempfile.TemporaryDirectory(prefix="nasion-") as scratch:
+        faces = cached_faces(entries, preparation, cache or scratch, cropped=dataset.cropped)
+        for _, error in faces.failures:
+            _log.warning("Left out %s", error)
+        _check_enough(faces.entries, dataset)
+        subjects = sorted({entry.subject for entry in faces.entries})
+        _log.info("Training on %s of %s.", counted(len(faces), "scan"), counted(len(subjects), "subject"))
+        trained = start.train(faces, _labels(faces))
+        calibration = _calibrate(start, shipped, faces, np.random.default_rng(seed))
+    return Model(trained, calibration, preparation, trained_on=() if trained is start else tuple(subjects))
+
+
+def _starting_point(method: str | Method, preparation: str, settings: Mapping[str, Any]) -> tuple[Method, Model | None]:
+    """The method to train, and the shipped model if it is that one's."""
+    if not isinstance(method, str):
+        if settings:
+            raise ModelError("settings are for built-in methods", "Give them to your method when you make it.")
+        return method, None
+    kind = methods.method_class(method)
+    with suppress(ModelError):
+        shipped = Model.shipped(method, preparation)
+        if settings.items() <= shipped.method.state()[0].items():
+            return shipped.method, shipped
+    parts = {"parts": method.split("+")} if "+" in method else {}
+    try:
+        return kind.from_state({**parts, **settings}, {}), None
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"{method} cannot take these settings ({error})", "See its page in the docs.") from None
+
+
+def _training_entries(dataset: Dataset) -> Sequence[Entry]:
+    by_role = [entry for entry in dataset.entries if entry.role == "train"]
+    by_partition = [entry for entry in dataset.entries if entry.tags.get("partition") == TRAINING_PARTITION]
+    return by_role or by_partition or dataset.entries
+
+
+def _check_enough(entries: Sequence[Entry], dataset: Dataset) -> None:
+    n_subjects = len({entry.subject for entry in entries})
+    if n_subjects < MIN_SUBJECTS:
+        remedy = f"Scan at least {MIN_SUBJECTS} people, and better a few dozen, or use the shipped model."
+        raise DatasetError(f"there are training scans of only {counted(n_subjects, 'subject')}", remedy, dataset.root)
+    if n_subjects == len(entries):
+        raise DatasetError("nobody has two training scans", "Scan each person more than once.", dataset.root)
+
+
+def _labels(faces: CachedFaces) -> np.ndarray:
+    return np.unique([entry.subject for entry in faces.entries], return_inverse=True)[1]
+
+
+def _calibrate(start: Method, shipped: Model | None, faces: CachedFaces, rng: np.random.Generator) -> Calibration:
+    """Cross-fit: train again without each fold of people in turn, and score that fold's pairs."""
+    labels = _labels(faces)
+    folds = _folds(labels.max() + 1, rng)
+    samples = [faces.take(_sample(labels, fold, rng)) for fold in folds]
+    rests = [faces.take(np.flatnonzero(~np.isin(labels, fold)).tolist()) for fold in folds]
+    fitted = [start.train(rest, _labels(rest)) for rest in parallel.track(rests, "Setting thresholds", len(rests))]
+    trial = _trial(fitted, samples)
+    if shipped and trial.shares_scale_with(before := _trial([start] * len(folds), samples)):
+        calibration = thresholds.carried_over(trial, before, shipped.calibration)
+        _report(trial, calibration, "follow the shipped model's, and are never looser")
+    else:
+        calibration = thresholds.extrapolated(trial)
+        _report(trial, calibration, "are extrapolated with a safety margin")
+    return calibration
+
+
+def _folds(n_subjects: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Groups of subjects to hold out: everybody in turn, unless fewer make enough pairs."""
+    n_folds = min(max(n_subjects // _MIN_FOLD_SUBJECTS, 2), _MAX_FOLDS)
+    folds = [fold[:_MAX_FOLD_SUBJECTS] for fold in np.array_split(rng.permutation(n_subjects), n_folds)]
+    return folds[: math.ceil((_MAX_FOLD_SUBJECTS / len(folds[0])) ** 2)]
+
+
+def _sample(labels: np.ndarray, fold: np.ndarray, rng: np.random.Generator) -> list[int]:
+    """A bounded number of the fold's scans, so that nobody who was scanned often decides the threshold."""
+    n_each = _MAX_FOLD_SCANS // len(fold)
+    return [index for label in fold for index in rng.permutation(np.flatnonzero(labels == label))[:n_each].tolist()]
+
+
+def _trial(fitted: Sequence[Method], samples: Sequence[CachedFaces]) -> Trial:
+    genuine, impostor, n_strangers = [], [], 0
+    for method, faces in zip(fitted, samples, strict=True):
+        templates, labels = np.stack([method.encode(face) for face in faces]), _labels(faces)
+        scores = method.compare(templates, templates)
+        same = labels[:, None] == labels
+        genuine.append(scores[same & ~np.eye(len(labels), dtype=bool)])
+        impostor.append(scores[~same])
+        n_strangers += math.comb(labels.max() + 1, 2)
+    trial = Trial(np.concatenate(genuine), np.concatenate(impostor), n_strangers)
+    if not np.isfinite(trial.impostor).all():
+        raise ModelError("the trained method gives scores that are not numbers", "Train it on more people.")
+    return trial
+
+
+def _report(trial: Trial, calibration: Calibration, beyond: str) -> None:
+    pairs = f"{trial.n_strangers:,} pairs of held-out people"
+    if trial.supported_fmr < 1:
+        support = f"{pairs} can measure false match rates down to {100 * trial.supported_fmr:.2g}%"
+    else:
+        support = f"{pairs} are too few to measure any false match rate"
+    _log.info("%s. Thresholds for lower rates %s.", support, beyond)
+    threshold = calibration.threshold()
+    n_rejected = np.count_nonzero(trial.genuine < threshold)
+    _log.info(
+        f"The threshold for {DEFAULT_FMR:.1%} false matches is {threshold:.4g}. "
+        f"It rejects {n_rejected:,} of their {len(trial.genuine):,} genuine comparisons."
+    )

@@ -1,0 +1,76 @@
+"""Safe thresholds for a newly trained method, from fewer people than the error rate calls for.
+
+Forty people give a few hundred pairs of strangers, and a false match rate of 0.1% needs tens of thousands.
+The pairs are therefore only trusted as far as the rate that they support. Beyond it we follow the shipped
+calibration if training left the score scale as it was, and otherwise a tail that errs on the safe side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nasion.calibration import MIN_ERRORS, Calibration
+
+_RATES = 10.0 ** (-np.arange(1, 25) / 4)
+# With very few people, the tail is this share of their pairs.
+_WIDEST_TAIL = 0.25
+# Two methods share a scale if their scores of the same pairs differ by less than this many standard deviations.
+_SAME_SCALE = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A method's scores on people whom it had not learnt from.
+
+    Attributes
+    ----------
+    genuine, impostor : the scores of pairs of scans
+    n_strangers : how many pairs of different people the impostor scores come from. More scans of the same two
+        people say little more about how often strangers match.
+    """
+
+    genuine: np.ndarray
+    impostor: np.ndarray
+    n_strangers: int
+
+    @property
+    def supported_fmr(self) -> float:
+        """The lowest false match rate that these pairs can measure, by the rule of 30."""
+        return min(1.0, MIN_ERRORS / self.n_strangers)
+
+    @property
+    def tail_rate(self) -> float:
+        return min(self.supported_fmr, _WIDEST_TAIL)
+
+    def reached_by(self, rates: float | np.ndarray) -> np.ndarray:
+        """The scores that these shares of the impostor pairs reach."""
+        return np.quantile(self.impostor, 1 - rates, method="higher")
+
+    def shares_scale_with(self, other: "Trial") -> bool:
+        """Whether another method gave much the same scores to the same pairs."""
+        return bool(np.sqrt(np.mean((self.impostor - other.impostor) ** 2)) <= _SAME_SCALE * other.impostor.std())
+
+
+def carried_over(trial: Trial, shipped_trial: Trial, shipped: Calibration) -> Calibration:
+    """The shipped thresholds, raised as far as training raised strangers' scores, or as these strangers need."""
+    rate = trial.tail_rate
+    rise = trial.reached_by(rate) - min(float(shipped_trial.reached_by(rate)), shipped.threshold(rate))
+    return _at_least_measured(np.array([shipped.threshold(fmr) for fmr in _RATES]) + max(0.0, rise), trial)
+
+
+def extrapolated(trial: Trial) -> Calibration:
+    """Thresholds from an exponential tail, which falls more slowly than Gaussian or bounded scores do.
+
+    The tail's length is itself uncertain. If k values exceed a level by m on average, the next that exceeds it
+    does so by more than t with probability (1 + t / km)^-k, so the fewer the people, the wider the margin.
+    """
+    start = trial.reached_by(trial.tail_rate)
+    mean_excess = np.mean(trial.impostor[trial.impostor >= start] - start)
+    k = trial.tail_rate * trial.n_strangers
+    return _at_least_measured(start + k * mean_excess * ((trial.tail_rate / _RATES) ** (1 / k) - 1), trial)
+
+
+def _at_least_measured(scores: np.ndarray, trial: Trial) -> Calibration:
+    # Just above the measured score, because a score equal to the threshold is a match.
+    measured = np.nextafter(trial.reached_by(_RATES).astype(np.float32), np.float32(np.inf))
+    return Calibration(tuple(_RATES.tolist()), tuple(np.maximum(scores, measured).tolist()))
