@@ -170,10 +170,8 @@ def measure(
         n_genuine=len(genuine),
         n_impostors=found.n_impostors + found.n_failed_impostors,
         n_failed_pairs=int(np.isnan(genuine.scores).sum()) + found.n_failed_impostors,
-        fte=None
-        if table.failed_references is None
-        else resampler.share(np.tile(table.failed_references, table.n_repeats), np.tile(references, table.n_repeats)),
-        fta=None if table.failed_probes is None else resampler.share(table.failed_probes, probes),
+        fte=_share_failed(table.failed_references, np.tile(references, table.n_repeats), resampler),
+        fta=_share_failed(table.failed_probes, probes, resampler),
         verification=verification,
         identification=identification,
         breakdown=_breakdown(table, genuine, verification, ranks, resampler),
@@ -228,6 +226,10 @@ def _identification(
             fnir=resampler.share(named.scores < np.float64(threshold), searchers),
         )
     return Identification(len(ranks), int((~mated).sum()), rank, cmc, fnir, decisions, tradeoff)
+
+
+def _share_failed(failed: np.ndarray | None, subjects: np.ndarray, resampler: Resampler) -> Rate | None:
+    return None if failed is None else resampler.share(failed.ravel(), subjects)
 
 
 def _breakdown(

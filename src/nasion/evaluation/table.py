@@ -61,9 +61,7 @@ class ScoreTable:
     mask : bool, in either form that `scores` takes, optional
         Which pairs count. All of them if left out.
     tags : for each name, (n_probes,) text by which to break the results down; "" where it is unknown
-    failed_probes : (n_probes,) bool, optional
-    failed_references : (n_references,) float, optional
-        The share of the repeats in which each could not be enrolled.
+    failed_probes, failed_references : (n_probes,) and (n_repeats, n_references) bool, optional
     n_repeats : how many splits of the same scans are stacked in the rows. Repeats add no independent pairs.
     """
 

@@ -1,0 +1,115 @@
+"""The figures of a benchmark. Each has a line for every entry of a mapping from a label to its metrics."""
+
+from collections.abc import Mapping
+from typing import cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from nasion.evaluation import Metrics
+from nasion.evaluation.metrics import Verification
+from nasion.evaluation.tradeoff import Tradeoff
+from nasion.report.page import COLOURS, new_axes, plain
+
+MAX_RANK = 20
+_N_POINTS = 300
+_STYLES = ("-", "--", "-.", ":")
+_PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.6f}".rstrip("0").rstrip(".") + "%")
+
+
+def roc(results: Mapping[str, Metrics]) -> Figure:
+    """The verification rate against the false match rate, with its 95% band."""
+    axes = new_axes("False match rate", "Verification rate")
+    for label, tradeoff in _verifications(results).items():
+        accepts, rejects, band = _points(tradeoff)
+        _draw(axes, label, accepts, 1 - rejects, 1 - band)
+    axes.set_xscale("log")
+    _fit_shares(axes)
+    return _finished(axes, "lower right")
+
+
+def det(results: Mapping[str, Metrics]) -> Figure:
+    """The false non-match rate, failed scans included, against the false match rate, on logarithmic axes."""
+    return _errors(_verifications(results), "False match rate", "False non-match rate")
+
+
+def open_set(results: Mapping[str, Metrics]) -> Figure:
+    """The false negative against the false positive identification rate."""
+    searches = {label: metrics.identification for label, metrics in results.items()}
+    tradeoffs = {label: search.tradeoff for label, search in searches.items() if search and search.tradeoff}
+    return _errors(tradeoffs, "False positive identification rate", "False negative identification rate")
+
+
+def cmc(results: Mapping[str, Metrics]) -> Figure:
+    """The share of searches whose mate is found by each rank."""
+    axes = new_axes("Rank", "Identification rate")
+    for label, metrics in results.items():
+        if metrics.identification:
+            shares = metrics.identification.cmc[:MAX_RANK]
+            _draw(axes, label, np.arange(len(shares)) + 1, shares)
+            axes.lines[-1].set(marker="o", markersize=3, drawstyle="default")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5], min_n_ticks=1))
+    _fit_shares(axes)
+    return _finished(axes, "lower right")
+
+
+def histogram(verification: Verification) -> Figure:
+    """Where the genuine and the impostor scores lie, and the model's own threshold."""
+    axes = new_axes("Score", "Share of pairs")
+    edges = verification.bin_edges
+    accepts, rejects = verification.tradeoff.curve.at(edges)
+    for label, shares, colour in (
+        ("Impostor", -np.diff(accepts), COLOURS[1]),
+        ("Genuine", np.diff(rejects), COLOURS[0]),
+    ):
+        axes.stairs(shares, edges, fill=True, color=colour, alpha=0.55, label=label)
+    if verification.at_threshold:
+        axes.axvline(verification.at_threshold.threshold, color="0.2", linestyle=":", label="Threshold")
+    return _finished(axes, "best")
+
+
+def _verifications(results: Mapping[str, Metrics]) -> dict[str, Tradeoff]:
+    return {label: metrics.verification.tradeoff for label, metrics in results.items() if metrics.verification}
+
+
+def _errors(tradeoffs: Mapping[str, Tradeoff], xlabel: str, ylabel: str) -> Figure:
+    axes = new_axes(xlabel, ylabel)
+    for label, tradeoff in tradeoffs.items():
+        _draw(axes, label, *_points(tradeoff))
+    one_error = min(1 / tradeoff.n_genuine for tradeoff in tradeoffs.values())
+    axes.set(xscale="log", yscale="log", ylim=(min(one_error / 2, 0.05), 1))
+    return _finished(axes, "upper right")
+
+
+def _points(tradeoff: Tradeoff) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """False accept rates from the lowest that the pairs support, with the false reject rate and its band at each."""
+    curve = tradeoff.curve
+    accepts = np.geomspace(min(tradeoff.lowest_rate, 0.5), 1, _N_POINTS)
+    rejects = curve.rejects[np.searchsorted(-curve.accepts, -accepts)]
+    some = accepts[:: _N_POINTS // 30]
+    rates = [tradeoff.rejects_at(rate) for rate in some]
+    band = [np.interp(np.log(accepts), np.log(some), bound) for bound in np.array([(r.low, r.high) for r in rates]).T]
+    return accepts, rejects, np.array(band)
+
+
+def _draw(axes: Axes, label: str, x: np.ndarray, y: np.ndarray, band: np.ndarray | None = None) -> None:
+    style = _STYLES[len(axes.lines) % len(_STYLES)]
+    (line,) = axes.plot(x, y, style, drawstyle="steps-post", linewidth=1.6, label=plain(label))
+    if band is not None:
+        axes.fill_between(x, *band, color=line.get_color(), alpha=0.13, linewidth=0)
+        axes.margins(x=0)
+
+
+def _fit_shares(axes: Axes) -> None:
+    span = max(1 - axes.dataLim.ymin, 0.01)
+    axes.set_ylim(max(-0.01, 1 - 1.05 * span), 1 + 0.02 * span)
+
+
+def _finished(axes: Axes, corner: str) -> Figure:
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis is axes.yaxis or axis.get_scale() == "log":
+            axis.set(major_formatter=_PERCENT, minor_locator=NullLocator())
+    axes.legend(loc=corner, frameon=False, fontsize=9)  # type: ignore[call-overload]
+    return cast(Figure, axes.figure)
