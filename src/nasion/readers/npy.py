@@ -1,11 +1,42 @@
-"""NumPy's `.npy` files."""
+"""NumPy's `.npy`: a cloud, a grid of points or a depth image. Pickled objects are refused unread."""
 
-import io
+import math
+from tokenize import TokenError
 
 import numpy as np
+from numpy.lib import format as npy_format
 
-from nasion.readers.source import Geometry, Source
+from nasion.errors import ScanError
+from nasion.readers.camera import companions as companions
+from nasion.readers.camera import find_camera, unproject
+from nasion.readers.source import Geometry, Source, check_size, damaged, read_array
+
+# Colours and normals may follow x, y and z. An array with more columns than this is an image.
+_MAX_COLUMNS = 12
+_REMEDY = "Save an (n, 3) cloud, a (rows, cols, 3) grid of points or a (rows, cols) depth image."
 
 
 def parse(source: Source) -> Geometry:
-    return Geometry(np.load(io.BytesIO(source.data), allow_pickle=False))
+    major, _ = npy_format.read_magic(source.file)
+    read_header = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
+    try:
+        shape, is_fortran, dtype = read_header(source.file)
+    except TokenError:
+        raise damaged("the header is damaged") from None
+    if dtype.kind not in "fiu" or dtype.itemsize == 1:
+        raise ScanError(f"the array holds {dtype} values, not lengths", _REMEDY)
+    check_size(math.prod(side for side in shape if not 0 < side <= _MAX_COLUMNS))
+    array = read_array(source.file, dtype, math.prod(shape)).reshape(shape, order="F" if is_fortran else "C")
+    if array.ndim > 2:
+        array = np.squeeze(array)
+
+    match array.shape:
+        case (_, _, 3):
+            return Geometry(array)
+        case (_, cols) if 3 <= cols <= _MAX_COLUMNS:
+            return Geometry(array[:, :3])
+        case (3, _):
+            return Geometry(array.T)
+        case (rows, cols) if min(rows, cols) > _MAX_COLUMNS:
+            return unproject(array, find_camera(source, array.shape), source.options)
+    raise ScanError(f"the array has shape {shape}", _REMEDY)

@@ -1,13 +1,34 @@
-"""What every reader is given and what it gives back. No reader opens a file."""
+"""What every reader is given and what it gives back, and the limits that all of them keep."""
 
+import io
 import os
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from nasion.errors import ScanError
 from nasion.scan import MAX_POINTS, Units
+
+MAX_TRIANGLES = 2 * MAX_POINTS
+MAX_FILE_BYTES = 2 << 30
+# Ten times an FRGC scan.
+MAX_UNPACKED_BYTES = 128 << 20
+
+# What Python and its libraries raise where a header lacks a field, or holds nonsense in one.
+MALFORMED = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
@@ -23,23 +44,12 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Source:
-    """A scan's bytes, with those of the side files that its format asked for."""
+    """An open scan and the content of its side files. It is all that a reader sees: none opens a file."""
 
-    name: str
-    data: bytes
+    path: Path
+    file: BinaryIO
     options: ReadOptions
-    side_files: Mapping[str, bytes] = field(default_factory=dict)
-
-    def error(self, cause: str, remedy: str = "Copy or export the file again.") -> ScanError:
-        return ScanError(cause, remedy, self.name)
-
-    def check_size(self, n_points: int) -> None:
-        """Refuse a number of points that a header claims, before any memory is set aside for them."""
-        if not 0 <= n_points <= MAX_POINTS:
-            raise self.error(
-                f"the file claims {n_points:,} points, and the limit is {MAX_POINTS:,}",
-                "Crop or thin the scan, or export it again if it is damaged.",
-            )
+    side_files: Mapping[Path, bytes]
 
 
 @dataclass(frozen=True)
@@ -50,3 +60,67 @@ class Geometry:
     triangles: np.ndarray | None = None
     scale: float | None = None
     sensor: np.ndarray | None = None
+
+
+def damaged(cause: str) -> ScanError:
+    return ScanError(cause, "Copy or export the file again.")
+
+
+def cut_short() -> ScanError:
+    return damaged("the file is cut short")
+
+
+def check_limit(count: int, limit: int, things: str) -> None:
+    """Refuse `count` things if they are too many. Call it before memory is set aside for them."""
+    if count < 0:
+        raise damaged(f"the file claims {count:,} {things}")
+    if count > limit:
+        raise ScanError(
+            f"the file has, or claims to have, more than the limit of {limit:,} {things}",
+            "Crop or thin the scan, or export it again if it is damaged.",
+        )
+
+
+def check_size(n_points: int, n_triangles: int = 0) -> None:
+    check_limit(n_points, MAX_POINTS, "points")
+    check_limit(n_triangles, MAX_TRIANGLES, "triangles")
+
+
+def bytes_left(file: BinaryIO) -> int:
+    here, end = file.tell(), file.seek(0, os.SEEK_END)
+    return end - file.seek(here)
+
+
+def read_array(file: BinaryIO, dtype: np.dtype | str, count: int) -> np.ndarray:
+    """The next `count` items of a binary file."""
+    n_bytes = count * np.dtype(dtype).itemsize
+    if not 0 <= n_bytes <= bytes_left(file):
+        raise cut_short()
+    return np.frombuffer(file.read(n_bytes), dtype)
+
+
+def read_header(file: BinaryIO, last: str) -> list[list[str]]:
+    """The words of each line of text up to the one that starts with `last`. Binary data may follow."""
+    lines: list[list[str]] = []
+    while file.tell() < 1 << 20 and (line := file.readline(1 << 20)):
+        if words := line.decode("utf-8-sig", "replace").split():
+            lines.append(words)
+            if words[0] == last:
+                return lines
+    raise damaged(f"the header has no {last} line")
+
+
+def unpacked(file: BinaryIO) -> BinaryIO:
+    """The content of `file`, which may be gzipped whatever its name."""
+    magic = file.read(2)
+    file.seek(0)
+    if magic != b"\x1f\x8b":
+        return file
+    # Unlike the gzip module, this unpacks in one call, and so without the GIL.
+    unpacker = zlib.decompressobj(wbits=31)
+    content = unpacker.decompress(file.read(MAX_UNPACKED_BYTES), MAX_UNPACKED_BYTES + 1)
+    if len(content) > MAX_UNPACKED_BYTES:
+        raise ScanError(f"the file unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB", "Unpack it, if it is a scan.")
+    if not unpacker.eof:
+        raise cut_short()
+    return io.BytesIO(content)

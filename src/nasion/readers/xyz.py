@@ -1,0 +1,102 @@
+"""Clouds as text, a point to a line: XYZ, ASC, PTS, CSV and TXT, as scanners and spreadsheets save them."""
+
+import re
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
+
+import numpy as np
+
+from nasion.errors import ScanError
+from nasion.readers.mesh import NO_TRIANGLES, concatenate
+from nasion.readers.source import Geometry, Source, bytes_left
+from nasion.readers.text import Syntax, encoding_of, read_lines, tokenize
+
+_SAMPLE_BYTES = 1 << 14
+# More than any list of landmarks has, and half the points of the coarsest usable scan.
+_MIN_LINES = 500
+_QUOTED_COMMA = re.compile(r'"([-+]?\d*),(\d+(?:[eE][-+]?\d+)?)"')
+_MAX_TITLE_ROWS = 50
+_AXIS = re.compile(r"\W*([xyz])(?:[ _](?:mm|cm|m|in))?\W*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    syntax: Syntax
+    first_line: int
+    places: list[int]
+    # Without a delimiter, a line that has lost a value has its other columns out of place.
+    min_values: int
+
+
+def parse(source: Source) -> Geometry:
+    return concatenate((points, NO_TRIANGLES) for points in _blocks(source.file, _layout(source.file)))
+
+
+def holds_scan(source: Source) -> bool:
+    """Whether this is a cloud, rather than notes, a manifest or a few landmarks."""
+    n_bytes = bytes_left(source.file)
+    sample = source.file.read(_SAMPLE_BYTES)
+    if len(sample.splitlines()) * n_bytes < _MIN_LINES * max(len(sample), 1):
+        return False
+    try:
+        _layout(source.file)
+    except ScanError:
+        return False
+    return True
+
+
+def _blocks(file: BinaryIO, layout: _Layout) -> Iterator[np.ndarray]:
+    for block in read_lines(file, layout.syntax):
+        # A line of one value is a count of points, and one without a number is a heading or an empty row.
+        has_number = np.logical_or.reduceat(np.isfinite(block.values), block.starts)
+        lines = block[has_number & (block.counts > 1) & (block.line_numbers >= layout.first_line)]
+        lines.require(lines.counts >= layout.min_values, "has too few numbers")
+        yield lines.points(layout.places)
+
+
+def _layout(file: BinaryIO) -> _Layout:
+    """Work out from the start of the file how its numbers are written, and which of them are x, y and z."""
+    file.seek(0)
+    sample = file.read(_SAMPLE_BYTES)
+    file.seek(0)
+    encoding = encoding_of(sample)
+    rows = re.split(r"\r\n?|\n", sample.decode(encoding, "replace"))
+    syntax = _syntax(rows, encoding)
+    places = _named_places(rows, syntax.delimiters) or [0, 1, 2]
+
+    lines, _ = tokenize(syntax.rewrite("\n".join(rows)).encode(), syntax)
+    lines = lines[lines.counts > max(places)]
+    is_point = np.isfinite(lines.values[lines.starts[:, None] + places]).all(axis=1)
+    if not is_point.any() and not np.isnan(lines.values).any():
+        raise ScanError("no line begins with three numbers", "Give x, y and z first, or name their columns.")
+    points = lines[is_point]
+    first_line = points.line_numbers[0] if len(points) else len(rows)
+    usual_count = statistics.mode(points.counts.tolist() or [0])
+    return _Layout(syntax, first_line, places, 0 if syntax.delimiters else usual_count)
+
+
+def _syntax(rows: list[str], encoding: str) -> Syntax:
+    """The delimiter and the decimal mark, judged by the last rows that hold digits: titles come first."""
+    rows = [row for row in rows if re.match(r"[^#]*\d", row)]
+    text = "\n".join(row.partition("#")[0] for row in rows[len(rows) // 2 :])
+    syntax = partial(Syntax, spaces='"', encoding=encoding)
+    delimiter = next((mark for mark in ";|" if mark in text), "")
+    if re.search(r"\d\.\d", text):
+        return syntax(delimiters=delimiter or ("," if "," in text else ""))
+    if delimiter or re.search(r'[\d"][ \t]+[-+"]*\d', text):
+        return syntax(delimiters=delimiter, rewrite=lambda block: block.replace(",", "."))
+    return syntax(delimiters=",", rewrite=partial(_QUOTED_COMMA.sub, r"\1.\2"))
+
+
+def _named_places(rows: list[str], delimiter: str) -> list[int] | None:
+    """The columns that a row of names calls x, y and z."""
+    for row in rows[:_MAX_TITLE_ROWS]:
+        row = re.sub(r"^[#/\s]+|\s*[(\[]\w{1,2}[)\]]", "", row)
+        names = row.split(delimiter or ("\t" if "\t" in row else None))
+        axes = [axis[1].lower() if (axis := _AXIS.fullmatch(name)) else "" for name in names]
+        if {"x", "y", "z"} <= set(axes):
+            return [axes.index(axis) for axis in "xyz"]
+    return None
