@@ -1,5 +1,249 @@
-"""The `gallery` commands."""
+"""The commands that keep a gallery: `enrol`, `list`, `remove`, `backup`, `calibrate` and `reencode`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nasion import parallel
+from nasion.cli import matching, options
+from nasion.cli.matching import GalleryPath, SubjectName
+from nasion.cli.output import EXIT_ERROR, complain, print_json, say
+from nasion.errors import DatasetError, NasionError
+
+if TYPE_CHECKING:
+    from nasion.datasets import Entry
+    from nasion.gallery import CalibrationReport, Enrolment
+    from nasion.readers import ReadOptions
+
 app = typer.Typer()
+app.add_typer(matching.app)
+
+
+@app.command("enroll", hidden=True)
+@app.command()
+def enrol(
+    gallery: GalleryPath,
+    subject: Annotated[str | None, typer.Argument(metavar="[SUBJECT]", help="The person's name.")] = None,
+    scans: Annotated[list[Path] | None, typer.Argument(metavar="[SCAN]...", help="Scans of that person.")] = None,
+    dataset: Annotated[
+        Path | None, typer.Option("--from", metavar="DATASET", help="Enrol every scan, or those whose role is enrol.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Enrol a scan even if it seems to show someone else.")] = False,
+    burst: matching.Burst = False,
+    method: options.MethodName = None,
+    model: options.ModelPath = None,
+    preparation: options.Preparation = None,
+    units: options.Units = None,
+    scale: options.Scale = None,
+    intrinsics: options.Intrinsics = None,
+    depth_unit: options.DepthUnit = None,
+    nose: options.Nose = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add a person's scans, or a whole dataset, to a gallery. The first enrolment creates it.
+
+    \b
+    Examples:
+      nasion enrol people.db ada ada_1.ply ada_2.ply
+      nasion enrol people.db ben frames/*.png --burst
+      nasion enrol people.db --from scans/
+    """
+    from nasion.gallery import Gallery
+
+    how = options.read_options(units, scale, intrinsics, depth_unit, nose)
+    people = Gallery(gallery, method=method, model=model, preparation=preparation)
+    with parallel.cluster(scheduler):
+        if dataset and subject is None and not burst:
+            entries = _to_enrol(_entries(dataset, how), dataset)
+            _report(people.enrol_all([(entry.subject, entry.file) for entry in entries], force=force), as_json)
+        elif dataset or subject is None or not scans:
+            raise NasionError("it is unclear what to enrol", "Give a name and then scans, or only --from DATASET.")
+        elif Path(subject).suffix == scans[0].suffix and Path(subject).is_file():
+            raise NasionError("this is a scan, where the name should be", "Give the name before the scans.", subject)
+        else:
+            _report(people.enrol(subject, *matching.scans_at(scans, how, burst), force=force), as_json)
+
+
+@app.command("list")
+def list_subjects(
+    gallery: GalleryPath,
+    scans: Annotated[bool, typer.Option("--scans", help="List each scan, with its ID.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List who is enrolled.
+
+    \b
+    Examples:
+      nasion list people.db
+      nasion list people.db --scans --json
+    """
+    from nasion.datasets.dataset import counted
+    from nasion.gallery import Gallery
+
+    people = Gallery(gallery)
+    if as_json:
+        for record in people.scans() if scans else people.subjects():
+            print_json(asdict(record))
+    elif scans:
+        for scan in people.scans():
+            print(scan.scan_id, scan.subject, scan.enrolled_at, scan.scan, *["unusable"] * (not scan.usable), sep="\t")
+    else:
+        for person in people.subjects():
+            unusable = f", {person.n_unusable} unusable" if person.n_unusable else ""
+            print(f"{person.subject}\t{counted(person.n_scans, 'scan')}{unusable}")
+
+
+@app.command()
+def remove(
+    gallery: GalleryPath,
+    subject: SubjectName,
+    scan: Annotated[int | None, typer.Option(metavar="ID", help="Only this scan; see `nasion list --scans`.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Erase a person, or one of their scans, leaving no trace in the gallery.
+
+    \b
+    Examples:
+      nasion remove people.db ada
+      nasion remove people.db ada --scan 12
+    """
+    from nasion.gallery import Gallery
+
+    for gone in Gallery(gallery).remove(subject, scan_id=scan):
+        if as_json:
+            print_json(asdict(gone))
+        else:
+            print(f"{gone.subject}: removed scan {gone.scan_id}")
+
+
+@app.command()
+def backup(gallery: GalleryPath, file: Annotated[Path, typer.Argument(metavar="FILE", help="The new copy.")]) -> None:
+    """Copy a gallery safely, even while it is in use. The copy is a gallery too.
+
+    \b
+    Examples:
+      nasion backup people.db people-monday.db
+    """
+    from nasion.gallery import Gallery
+
+    Gallery(gallery).backup(file)
+    say(f"Wrote {file}.")
+
+
+@app.command()
+def calibrate(
+    gallery: GalleryPath,
+    dataset: options.DatasetPath,
+    fmr: matching.Fmr = None,
+    fpir: matching.Fpir = None,
+    force: Annotated[bool, typer.Option("--force", help="Allow thresholds below the model's own.")] = False,
+    units: options.Units = None,
+    scale: options.Scale = None,
+    intrinsics: options.Intrinsics = None,
+    depth_unit: options.DepthUnit = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Set a gallery's thresholds from scans of your own people, taken with your own sensor.
+
+    The rates become the gallery's defaults. It takes about 250 people to measure a false match rate of 0.001.
+
+    \b
+    Examples:
+      nasion calibrate people.db scans/
+      nasion calibrate people.db scans/ --fmr 0.0001 --fpir 0.001
+    """
+    from nasion.gallery import Gallery
+
+    people = Gallery(gallery)
+    entries = _entries(dataset, options.read_options(units, scale, intrinsics, depth_unit))
+    with parallel.cluster(scheduler):
+        report = people.calibrate([(entry.subject, entry.file) for entry in entries], fmr=fmr, fpir=fpir, force=force)
+    for failure in report.failures:
+        complain(failure)
+    if as_json:
+        print_json(vars(report) | {"failures": [str(failure) for failure in report.failures]})
+    else:
+        _print_calibration(report)
+    if report.failures:
+        raise typer.Exit(EXIT_ERROR)
+
+
+@app.command()
+def reencode(
+    gallery: GalleryPath,
+    method: options.MethodName = None,
+    model: options.ModelPath = None,
+    preparation: options.Preparation = None,
+) -> None:
+    """Move a gallery to another method or model. Nobody needs to be scanned again.
+
+    \b
+    Examples:
+      nasion reencode people.db --model lab.model
+      nasion reencode people.db --method regions
+    """
+    from nasion.gallery import Gallery
+
+    people = Gallery(gallery)
+    people.reencode(method=method, model=model, preparation=preparation)
+    say(f"{gallery} now uses {model or method}.")
+
+
+def _entries(dataset: Path, how: "ReadOptions") -> "Sequence[Entry]":
+    from nasion.datasets import open_dataset
+
+    found = open_dataset(dataset, how)
+    say(found.describe())
+    return found.entries
+
+
+def _to_enrol(entries: "Sequence[Entry]", dataset: Path) -> "Sequence[Entry]":
+    if not any(entry.role for entry in entries):
+        return entries
+    if chosen := [entry for entry in entries if entry.role == "enrol"]:
+        return chosen
+    raise DatasetError("no scan has the role enrol", "Give some that role, or delete the role column.", dataset)
+
+
+def _report(outcomes: "Sequence[Enrolment | NasionError]", as_json: bool) -> None:
+    tally = Counter[str]()
+    for outcome in outcomes:
+        if isinstance(outcome, NasionError):
+            tally["refused"] += 1
+            complain(outcome)
+            if as_json:
+                print_json({"scan": outcome.source, "added": False, "error": str(outcome)})
+            continue
+        status = "enrolled" if outcome.added else "already enrolled"
+        tally[status] += 1
+        if as_json:
+            print_json(asdict(outcome) | {"error": None})
+        else:
+            print(f"{outcome.subject}: {status} {outcome.scan} as scan {outcome.scan_id}")
+            matching.advise(outcome.advice, outcome.scan)
+    if len(outcomes) > 1:
+        say(f"Scans: {', '.join(f'{count:,} {status}' for status, count in tally.items())}.")
+    if tally["refused"]:
+        raise typer.Exit(EXIT_ERROR)
+
+
+def _print_calibration(report: "CalibrationReport") -> None:
+    print(f"Threshold {report.threshold:.2f} for a false match rate of {report.fmr:g}.")
+    print(f"These scans call for {report.measured_threshold:.2f}; the model's own is {report.default_threshold:.2f}.")
+    if report.measured_threshold < report.default_threshold <= report.threshold:
+        print("The model's own is kept: going below it takes --force.")
+    sample = f"{report.n_scans:,} scans of {report.n_subjects:,} people"
+    if report.supported_fmr is None:
+        print(f"{sample} are too few to support any false match rate.")
+    elif report.supported_fmr > report.fmr:
+        print(f"{sample} are too few for that rate: they support {report.supported_fmr:.2g}.")
+    else:
+        print(f"{sample} support rates down to {report.supported_fmr:.2g}.")
+    missed = "" if report.observed_fnmr is None else f", and {report.observed_fnmr:.2%} of genuine pairs do not"
+    print(f"At this threshold {report.observed_fmr:.3%} of their impostor pairs match{missed}.")

@@ -1,0 +1,23 @@
+"""Enrolled people, and the decisions made about them."""
+
+from nasion.gallery.decisions import Candidate, Comparison, Identification, compare
+from nasion.gallery.enrolment import ConflictError, Enrolment
+from nasion.gallery.file import BusyError
+from nasion.gallery.gallery import Gallery
+from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject
+from nasion.gallery.thresholds import CalibrationReport
+
+__all__ = [
+    "BusyError",
+    "CalibrationReport",
+    "Candidate",
+    "Comparison",
+    "ConflictError",
+    "Enrolment",
+    "Gallery",
+    "Identification",
+    "NotEnrolledError",
+    "StoredScan",
+    "Subject",
+    "compare",
+]

@@ -1,0 +1,119 @@
+"""What a scan and its subject's name must pass to be enrolled."""
+
+import hashlib
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nasion.calibration import Calibration
+from nasion.errors import GalleryError, ScanError
+from nasion.gallery.decisions import Candidate
+from nasion.gallery.search import Search
+from nasion.gallery.surface import pack_surface
+from nasion.model import Model
+from nasion.preparation import measured_surface
+from nasion.readers import ScanLike, as_scan
+
+MAX_NAME_LENGTH = 200
+# Persian and Indic names need these two; any other invisible character only disguises a name.
+_JOINERS = "\u200c\u200d"
+_INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+# A scan is clearly someone else's at a score that one newcomer in a thousand reaches against anyone enrolled,
+_CLEARLY_ANOTHER_FPIR = 0.001
+# and clearly not its subject's below a score that one impostor in twenty reaches.
+_CLEARLY_NOT_FMR = 0.05
+
+
+class ConflictError(GalleryError):
+    """A scan does not seem to show the subject that it was to be enrolled as."""
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """A scan that is in the gallery.
+
+    Attributes
+    ----------
+    subject : the name as stored
+    scan : what the scan was called
+    scan_id : its number in the gallery
+    added : False if the subject already had this very scan
+    advice : what would make the next scan better, worst fault first
+    """
+
+    subject: str
+    scan: str
+    scan_id: int
+    added: bool
+    advice: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Applicant:
+    """A scan that is ready to be stored. `digest` is the same only for the same points."""
+
+    subject: str
+    source: str
+    digest: bytes
+    template: np.ndarray
+    surface: bytes
+    advice: tuple[str, ...]
+
+
+def subject_name(text: str) -> str:
+    """A name as it is stored: the same however its accents and spaces were typed. Letter case counts."""
+    if not isinstance(text, str):
+        raise GalleryError("the subject's name is not text", "Give the name first, as a string, and then the scan.")
+    name = text.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise GalleryError(f"the subject's name has {len(name):,} characters", f"Use 1 to {MAX_NAME_LENGTH}.")
+    if not name.strip(_JOINERS) or any(unicodedata.category(c) in _INVISIBLE and c not in _JOINERS for c in name):
+        raise GalleryError(f"the name {name!r} holds a control or invisible character", "Type it again without.")
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
+    """Do all the work on a subject's scan that needs no gallery. Raises ScanError if it cannot be enrolled."""
+    subject, scan = entry[0], as_scan(entry[1])
+    face = model.prepare(scan)
+    if face.n_faces > 1:
+        remedy = "Scan the person alone, crop the scan, or point at them with --nose X,Y,Z."
+        raise ScanError(f"the scan shows {face.n_faces} faces, so it is unclear whom to enrol", remedy, scan.source)
+    digest = hashlib.sha256(scan.points.data).digest()
+    surface = pack_surface(measured_surface(scan, face))
+    return Applicant(subject, scan.source, digest, model.encode(face), surface, face.quality.advice)
+
+
+class Screening:
+    """A batch of applicants, scored once against the gallery and against each other."""
+
+    def __init__(self, applicants: Sequence[Applicant], search: Search, calibration: Calibration) -> None:
+        templates = np.stack([applicant.template for applicant in applicants])
+        self._applicants, self._search, self._calibration = applicants, search, calibration
+        self._best = search.best(templates, top=1)
+        self._pairs = search.method.compare(templates, templates) if len(templates) > 1 else np.zeros((1, 1))
+
+    def objection(self, position: int, admitted: Sequence[int], holders: Collection[str] = ()) -> ConflictError | None:
+        """Why an applicant should be refused, given those `admitted` before it and who holds the very same scan."""
+        applicant = self._applicants[position]
+        earlier = [Candidate(self._applicants[other].subject, self._pairs[position, other]) for other in admitted]
+        own = [candidate.score for candidate in earlier if candidate.subject == applicant.subject]
+        if (enrolled := self._search.score(applicant.subject, applicant.template)) is not None:
+            own.append(enrolled)
+        best = max(self._best[position] + earlier, key=lambda candidate: candidate.score, default=None)
+        n_subjects = self._search.n_subjects + len({candidate.subject for candidate in earlier})
+        clear = self._calibration.search_threshold(n_subjects, _CLEARLY_ANOTHER_FPIR)
+
+        if holders:
+            cause = f"this very scan is already enrolled as {min(holders)!r}"
+        elif best and best.subject != applicant.subject and best.score >= clear:
+            cause = f"the scan matches {best.subject!r}, who is already enrolled (score {best.score:.2f})"
+        elif own and max(own) < self._calibration.threshold(_CLEARLY_NOT_FMR):
+            cause = f"the scan is unlike the other scans of {applicant.subject!r} (score {max(own):.2f})"
+        else:
+            return None
+        remedy = f"Check the name, or use --force to enrol it as {applicant.subject!r} all the same."
+        return ConflictError(cause, remedy, applicant.source)

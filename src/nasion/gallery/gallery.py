@@ -1,0 +1,275 @@
+"""The gallery as its users see it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from nasion import parallel
+from nasion.calibration import Calibration
+from nasion.errors import GalleryError, NasionError, ScanError
+from nasion.face import Face
+from nasion.gallery import thresholds
+from nasion.gallery.decisions import Comparison, Identification, advice_on, error_rate, name_or_stranger
+from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply, subject_name
+from nasion.gallery.file import BusyError, GalleryFile
+from nasion.gallery.reencoding import ModelKeeper, check_room, reencode
+from nasion.gallery.search import Indexes, Search
+from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject, Tables
+from nasion.model import Model, ModelLike, choose_model
+from nasion.readers import ScanLike
+
+# `enrol_all` commits this many at a time, which bounds both its memory and the work that a kill can undo.
+_BATCH_SIZE = 256
+
+_Outcome = TypeVar("_Outcome")
+
+
+class Gallery:
+    """Enrolled people, in one file that the first enrolment creates.
+
+    Threads may share a gallery, and processes its file. Every call sees all changes made before it began,
+    and there is nothing to close. A scan is a path, a `Scan` or an (n, 3) array.
+
+    Parameters
+    ----------
+    path : the gallery's file
+    method, model, preparation : optional
+        What a new gallery is to use; by default the shipped `regions`. An existing one must agree with them.
+
+    Raises
+    ------
+    GalleryError
+        If the file is something else, is damaged, comes from a newer nasion or was made with another model.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        method: str | None = None,
+        model: ModelLike | None = None,
+        preparation: str | None = None,
+    ) -> None:
+        self._file = GalleryFile(path)
+        self._models = ModelKeeper(self._file, method, model, preparation)
+        self._indexes = Indexes()
+        if self.exists():
+            self._file.check()
+        if method or model or preparation:
+            self._models.current_or_first()
+
+    def __repr__(self) -> str:
+        return f"<Gallery {self._file.name}>"
+
+    @property
+    def model(self) -> Model:
+        """The model in use, or the one that the first enrolment will use."""
+        return self._models.current_or_first()
+
+    def exists(self) -> bool:
+        """Whether the file has been made. Until then, all but enrolling raises GalleryError."""
+        return self._file.exists()
+
+    def enrol(self, subject: str, *scans: ScanLike, force: bool = False) -> list[Enrolment]:
+        """Add scans of one person: all of them, or none if this raises. A scan that they have changes nothing.
+
+        Raises
+        ------
+        ScanError
+            If a scan cannot be read, or does not show exactly one face.
+        ConflictError
+            If a scan clearly shows someone else, unless `force` is given.
+        """
+        if not scans:
+            raise GalleryError("there is no scan to enrol", "Give the subject's name and then their scans.")
+        model, results = self._applicants([(subject, scan) for scan in scans])
+        applicants = [_raising(result) for result in results]
+        if not force and not self.exists():  # A refusal must not leave an empty gallery behind.
+            screening = Screening(applicants, Search(model.method), model.calibration)
+            for position in range(len(applicants)):
+                _raising(screening.objection(position, range(position)))
+        with self._enrolling(model) as tables:
+            return [_raising(outcome) for outcome in self._admit(tables, model, applicants, force)]
+
+    def enrol_all(
+        self, entries: Iterable[tuple[str, ScanLike]], *, force: bool = False
+    ) -> list[Enrolment | NasionError]:
+        """Enrol many (subject, scan) pairs, and return for each its enrolment or what `enrol` would have raised."""
+        model, results = self._applicants(entries)
+        outcomes: list[Enrolment | NasionError] = []
+        while batch := list(islice(results, _BATCH_SIZE)):
+            verdicts: Iterator[Enrolment | NasionError] = iter(())
+            if applicants := [result for result in batch if isinstance(result, Applicant)]:
+                with self._enrolling(model) as tables:
+                    verdicts = iter(self._admit(tables, model, applicants, force))
+            outcomes.extend(next(verdicts) if isinstance(result, Applicant) else result for result in batch)
+        return outcomes
+
+    def verify(self, subject: str, scan: ScanLike | Face, *, fmr: float | None = None) -> Comparison:
+        """Decide whether a scan shows `subject`. Raises NotEnrolledError if there is no such person.
+
+        `fmr` is the share of impostors that may match: 0.001, unless the gallery was calibrated for another.
+        """
+        subject, model = subject_name(subject), self._models.current()
+        face = model.prepare(scan)
+        with self._searching(model) as tables:
+            threshold = _calibration(tables, model).threshold(error_rate(fmr, tables.settings.fmr))
+            search = self._indexes.search(tables, model.method, subject)
+        score = search.score(subject, model.encode(face))
+        if score is None:
+            raise GalleryError(f"no scan of {subject!r} works with this model", "Enrol them again.", self._file.name)
+        return Comparison(score, threshold, advice_on(face))
+
+    def identify(
+        self, scan: ScanLike | Face, *, top: int = 5, fpir: float | None = None, fmr: float | None = None
+    ) -> Identification:
+        """Name the person in a scan or call them a stranger, and list the `top` candidates.
+
+        `fpir` is the share of strangers that may get a name: 0.01, unless the gallery was calibrated for another.
+        However few are enrolled, the threshold is no lower than that of `verify` at `fmr`.
+        """
+        if top < 1:
+            raise NasionError(f"{top} candidates were asked for", "Ask for one or more.")
+        model = self._models.current()
+        face = model.prepare(scan)
+        with self._searching(model) as tables:
+            rates = error_rate(fpir, tables.settings.fpir), error_rate(fmr, tables.settings.fmr)
+            search = self._indexes.search(tables, model.method)
+            threshold = _calibration(tables, model).search_threshold(search.n_subjects, *rates)
+        return name_or_stranger(face, search.best(model.encode(face)[None], top)[0], threshold)
+
+    def subjects(self) -> list[Subject]:
+        """Everyone enrolled, by name."""
+        with self._file.reading() as tables:
+            return tables.subjects()
+
+    def scans(self, subject: str | None = None) -> list[StoredScan]:
+        """The scans of one subject or of everyone, oldest first."""
+        with self._file.reading() as tables:
+            return tables.scans(None if subject is None else subject_name(subject))
+
+    def face(self, subject: str, *, scan_id: int | None = None) -> Face:
+        """A subject's face, prepared again from one of their stored scans: by default the oldest usable one."""
+        model = self._models.current()
+        with self._file.reading() as tables:
+            surface = tables.surface(max(_chosen_scans(tables, subject, scan_id), key=lambda scan: scan.usable))
+        return model.prepare(surface)
+
+    def remove(self, subject: str, *, scan_id: int | None = None) -> list[StoredScan]:
+        """Erase a subject, or one scan of theirs, without trace in the file. Returns the scans that are gone."""
+        with self._file.writing() as tables:
+            scans = _chosen_scans(tables, subject, scan_id)
+            tables.remove(scans[0].subject, [scan.scan_id for scan in scans])
+        self._indexes = Indexes()
+        return scans
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy the gallery to a new file, as it is at one moment. Others may go on using it."""
+        self._file.copy_to(Path(path))
+
+    def calibrate(
+        self,
+        entries: Iterable[tuple[str, ScanLike]],
+        *,
+        fmr: float | None = None,
+        fpir: float | None = None,
+        force: bool = False,
+    ) -> thresholds.CalibrationReport:
+        """Set the thresholds from (subject, scan) pairs, for error rates that become the gallery's defaults.
+
+        The scans are not enrolled. No threshold goes below the model's own unless `force` is given.
+        """
+        model = self._models.current()
+        with self._file.reading() as tables:
+            fmr, fpir = error_rate(fmr, tables.settings.fmr), error_rate(fpir, tables.settings.fpir)
+        calibration, report = thresholds.calibrate(model, list(entries), fmr, force=force)
+        with self._file.writing() as tables:
+            _check_model(tables, model)
+            tables.change_settings(calibration=calibration, fmr=fmr, fpir=fpir)
+        return report
+
+    def reencode(
+        self, *, method: str | None = None, model: ModelLike | None = None, preparation: str | None = None
+    ) -> None:
+        """Move everyone to another model, from their stored faces, in one transaction."""
+        if method is None and model is None:
+            raise NasionError("no model was chosen", "Give --method or --model.")
+        chosen = choose_model(method, model, preparation)
+        with self._file.writing() as tables:
+            reencode(tables, chosen, carry=model is not None)
+        self._models = ModelKeeper(self._file, None, None if model is None else chosen, None)
+
+    def _applicants(self, entries: Iterable[tuple[str, ScanLike]]) -> tuple[Model, Iterator[Applicant | ScanError]]:
+        """Check the names and the room at once, and then start on the scans."""
+        named, model = [(subject_name(subject), scan) for subject, scan in entries], self.model
+        n_held = 0
+        if model.method.max_scans is not None and self.exists():
+            with self._file.reading() as tables:
+                n_held = tables.n_scans()
+        check_room(model, n_held + len(named), self._file.name)
+        return model, parallel.each(partial(apply, model), named, label="Enrolling")
+
+    def _admit(
+        self, tables: Tables, model: Model, applicants: Sequence[Applicant], force: bool
+    ) -> list[Enrolment | NasionError]:
+        """Screen and store under one lock, so that two writers cannot each miss the other's person."""
+        screening = None
+        if not force:
+            screening = Screening(applicants, self._indexes.search(tables, model.method), _calibration(tables, model))
+        outcomes: list[Enrolment | NasionError] = []
+        admitted: list[int] = []
+        for position, new in enumerate(applicants):
+            holders = tables.holders(new.digest)
+            if new.subject in holders:
+                outcomes.append(Enrolment(new.subject, new.source, holders[new.subject], False, new.advice))
+            elif screening and (objection := screening.objection(position, admitted, holders)):
+                outcomes.append(objection)
+            else:
+                scan_id = tables.add(new.subject, new.source, new.digest, new.template, new.surface)
+                outcomes.append(Enrolment(new.subject, new.source, scan_id, True, new.advice))
+                admitted.append(position)
+        check_room(model, tables.n_scans(), tables.name)
+        return outcomes
+
+    @contextmanager
+    def _enrolling(self, model: Model) -> Iterator[Tables]:
+        if not self.exists():
+            self._file.create(model, carry=self._models.given is not None)
+        with self._file.writing() as tables:
+            _check_model(tables, model)
+            yield tables
+        self._indexes.save(self._file)
+
+    @contextmanager
+    def _searching(self, model: Model) -> Iterator[Tables]:
+        with self._file.reading() as tables:
+            _check_model(tables, model)
+            yield tables
+        self._indexes.save(self._file)
+
+
+def _check_model(tables: Tables, model: Model) -> None:
+    """Templates from different models must never meet."""
+    if tables.settings.fingerprint != model.fingerprint:
+        raise BusyError("another process has just changed the gallery's model", "Try again.", tables.name)
+
+
+def _calibration(tables: Tables, model: Model) -> Calibration:
+    return tables.settings.calibration or model.calibration
+
+
+def _chosen_scans(tables: Tables, subject: str, scan_id: int | None) -> list[StoredScan]:
+    scans = [scan for scan in tables.scans(subject_name(subject)) if scan_id in (None, scan.scan_id)]
+    if not scans:
+        raise NotEnrolledError(f"{subject!r} has no scan {scan_id}", "See `nasion list --scans`.", tables.name)
+    return scans
+
+
+def _raising(outcome: _Outcome | NasionError) -> _Outcome:
+    if isinstance(outcome, NasionError):
+        raise outcome
+    return outcome

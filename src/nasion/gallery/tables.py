@@ -1,0 +1,239 @@
+"""What a gallery stores, and the SQL that reads and changes it inside one transaction.
+
+Removal must leave no trace, and `secure_delete` is not enough for that: as SQLite rebalances a tree it leaves
+stale copies of rows in the gaps of its pages. So biometric data sits behind a page of padding, which pushes it out
+of the tree into overflow pages that belong to one row alone, and the two small tables are written afresh.
+"""
+
+import secrets
+import sqlite3
+import zlib
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from nasion import archive
+from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration
+from nasion.errors import GalleryError
+from nasion.gallery.surface import unpack_surface
+from nasion.model import Model
+from nasion.scan import Scan
+
+_SCHEMA = """
+CREATE TABLE settings (data BLOB NOT NULL);
+CREATE TABLE model (data BLOB NOT NULL);
+CREATE TABLE subjects (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE scans (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, subject INTEGER NOT NULL, digest BLOB NOT NULL,
+    source TEXT NOT NULL, enrolled_at TEXT NOT NULL, usable INTEGER NOT NULL, UNIQUE (digest, subject)
+);
+CREATE INDEX scans_of_subject ON scans (subject);
+CREATE TABLE faces (
+    scan INTEGER PRIMARY KEY, padding BLOB, dtype TEXT, checksum INTEGER, template BLOB, surface BLOB NOT NULL
+);
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, version INTEGER NOT NULL, padding BLOB, data BLOB)
+"""
+_PADDING = "zeroblob((SELECT page_size FROM pragma_page_size))"
+_NAMED_SCANS = "scans JOIN subjects ON subjects.id = scans.subject"
+_ONE_BLOCK = 1 << 62
+
+
+class NotEnrolledError(GalleryError):
+    """The gallery holds no such subject or scan."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An enrolled person. Of their `n_scans`, `n_unusable` are kept but do not work with the present model."""
+
+    subject: str
+    n_scans: int
+    n_unusable: int
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    """An enrolled scan. `scan_id` is never used again, `scan` is what it was called, `enrolled_at` is in UTC."""
+
+    subject: str
+    scan_id: int
+    scan: str
+    enrolled_at: str
+    usable: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The model that made the templates, the error rates asked for, and the user's calibration if there is one."""
+
+    method: str
+    preparation: str
+    fingerprint: str
+    block_size: int
+    fmr: float = DEFAULT_FMR
+    fpir: float = DEFAULT_FPIR
+    calibration: Calibration | None = None
+
+
+class Tables:
+    """The gallery called `name`, for the length of one transaction on `db`."""
+
+    def __init__(self, db: sqlite3.Connection, name: str) -> None:
+        self.db, self.name = db, name
+        stored, _ = _unpacked(self._value("SELECT data FROM settings"))
+        if curve := stored["calibration"]:
+            stored["calibration"] = Calibration(tuple(curve["rates"]), tuple(curve["scores"]))
+        self.settings = Settings(**stored)
+
+    @staticmethod
+    def create(db: sqlite3.Connection, model: Model, *, carry: bool) -> None:
+        """Lay out an empty gallery for `model`."""
+        for statement in _SCHEMA.split(";"):
+            db.execute(statement)
+        _write_model(db, model, carry)
+        _write_settings(db, _settings_for(model))
+
+    def change_settings(self, **changes: Any) -> None:
+        self.settings = replace(self.settings, **changes)
+        _write_settings(self.db, self.settings)
+
+    def carried_model(self) -> Model | None:
+        """The user's own model, or None if the gallery follows a shipped one."""
+        data = self._value("SELECT data FROM model")
+        return None if data is None else Model.from_bytes(data, source=self.name)
+
+    def change_model(self, model: Model, *, carry: bool) -> None:
+        """Drop the calibration and every index. The caller must replace every template in this transaction."""
+        _write_model(self.db, model, carry)
+        self.change_settings(**vars(_settings_for(model)) | {"fmr": self.settings.fmr, "fpir": self.settings.fpir})
+        self.db.execute("DELETE FROM blocks")
+
+    def subjects(self) -> list[Subject]:
+        query = f"SELECT name, count(*), sum(NOT usable) FROM {_NAMED_SCANS} GROUP BY name ORDER BY name"
+        return [Subject(*row) for row in self.db.execute(query)]
+
+    def scans(self, subject: str | None = None) -> list[StoredScan]:
+        """One subject's scans or everyone's, oldest first."""
+        only = "" if subject is None else f"WHERE subject = {self._subject_id(subject)}"
+        query = f"SELECT name, scans.id, source, enrolled_at, usable FROM {_NAMED_SCANS} {only} ORDER BY scans.id"
+        rows = self.db.execute(query)
+        return [StoredScan(name, scan_id, source, time, bool(usable)) for name, scan_id, source, time, usable in rows]
+
+    def n_scans(self) -> int:
+        return self._value("SELECT count(*) FROM scans")
+
+    def holders(self, digest: bytes) -> dict[str, int]:
+        """The subjects under whom this very scan is in use, each with its id there."""
+        return dict(self.db.execute(f"SELECT name, scans.id FROM {_NAMED_SCANS} WHERE digest = ? AND usable", [digest]))
+
+    def surface(self, scan: StoredScan) -> Scan:
+        data = self._value("SELECT surface FROM faces WHERE scan = ?", scan.scan_id)
+        return unpack_surface(*_unpacked(data), source=f"{self.name}, scan {scan.scan_id} of {scan.subject}")
+
+    def add(self, subject: str, source: str, digest: bytes, template: np.ndarray, surface: bytes) -> int:
+        """Store a scan, in place of the same one if the subject has it, and return its id."""
+        self.db.execute("INSERT OR IGNORE INTO subjects (name) VALUES (?)", [subject])
+        subject_id, now = self._subject_id(subject), datetime.now(UTC).isoformat(timespec="seconds")
+        # A file's name need not be valid Unicode.
+        row = [subject_id, digest, source.encode(errors="replace").decode(), now]
+        self.db.execute("INSERT OR IGNORE INTO scans VALUES (NULL, ?, ?, ?, ?, 1)", row)
+        scan_id = self._value("SELECT id FROM scans WHERE subject = ? AND digest = ?", subject_id, digest)
+        self.db.execute(f"REPLACE INTO faces (scan, padding, surface) VALUES (?, {_PADDING}, ?)", [scan_id, surface])
+        self.set_template(subject, scan_id, template)
+        return scan_id
+
+    def set_template(self, subject: str, scan_id: int, template: np.ndarray | None) -> None:
+        """Replace a scan's template. With None, its face is kept but takes no part in decisions."""
+        columns: tuple[Any, ...] = (None, None, None)
+        if template is not None:
+            columns = (template.dtype.str, zlib.crc32(template.tobytes()), template.tobytes())
+        self.db.execute("UPDATE faces SET dtype = ?, checksum = ?, template = ? WHERE scan = ?", [*columns, scan_id])
+        self.db.execute("UPDATE scans SET usable = ? WHERE id = ?", [template is not None, scan_id])
+        self._drop_index(self.block_of(subject))
+
+    def remove(self, subject: str, scan_ids: list[int]) -> None:
+        """Erase these scans of a subject, and the subject with their last."""
+        self._drop_index(self.block_of(subject))
+        for table, key in ("faces", "scan"), ("scans", "id"):
+            self.db.executemany(f"DELETE FROM {table} WHERE {key} = ?", zip(scan_ids))
+        self.db.execute("DELETE FROM subjects WHERE name = ? AND id NOT IN (SELECT subject FROM scans)", [subject])
+        for table in "subjects", "scans":
+            self.db.execute(f"CREATE TEMP TABLE kept_{table} AS SELECT * FROM {table}")
+            self.db.execute(f"DELETE FROM {table}")
+            self.db.execute(f"INSERT INTO {table} SELECT * FROM kept_{table}")
+
+    def block_of(self, subject: str) -> int:
+        return (self._subject_id(subject) - 1) // self.settings.block_size
+
+    def block_versions(self) -> dict[int, int]:
+        """For each block of subjects, a random number that changes whenever the block does."""
+        return dict(self.db.execute("SELECT id, version FROM blocks"))
+
+    def templates(self, block: int) -> list[tuple[str, np.ndarray]]:
+        """The usable templates of a block, each with its subject's name."""
+        size = self.settings.block_size
+        rows = self.db.execute(
+            f"SELECT name, dtype, checksum, template FROM {_NAMED_SCANS} JOIN faces ON faces.scan = scans.id"
+            " WHERE usable AND subject > ? AND subject <= ? ORDER BY subject, scans.id",
+            [block * size, (block + 1) * size],
+        )
+        return [(name, _checked_template(*columns)) for name, *columns in rows]
+
+    def index(self, block: int) -> tuple[list[str], archive.Arrays] | None:
+        """A block's subjects and the method's index of them, or None if it has changed since they were stored."""
+        data = self._value("SELECT data FROM blocks WHERE id = ?", block)
+        if data is None:
+            return None
+        header, index = _unpacked(data)
+        return header["subjects"], index
+
+    def set_index(self, block: int, version: int, subjects: list[str], index: archive.Arrays) -> None:
+        """Store an index, unless the block has changed since it was read."""
+        if self._value("SELECT data IS NULL FROM blocks WHERE id = ? AND version = ?", block, version):
+            data = archive.pack({"subjects": subjects}, index)
+            self.db.execute(f"UPDATE blocks SET padding = {_PADDING}, data = ? WHERE id = ?", [data, block])
+
+    def _drop_index(self, block: int) -> None:
+        self.db.execute("REPLACE INTO blocks (id, version) VALUES (?, ?)", [block, secrets.randbits(63)])
+
+    def _subject_id(self, subject: str) -> int:
+        subject_id = self._value("SELECT id FROM subjects WHERE name = ?", subject)
+        if subject_id is None:
+            raise NotEnrolledError(f"nobody called {subject!r} is enrolled", "See `nasion list`.", self.name)
+        return subject_id
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        row = self.db.execute(query, parameters).fetchone()
+        return None if row is None else row[0]
+
+
+def _settings_for(model: Model) -> Settings:
+    return Settings(model.method.name, model.preparation, model.fingerprint, model.method.block_size or _ONE_BLOCK)
+
+
+def _write_settings(db: sqlite3.Connection, settings: Settings) -> None:
+    db.execute("REPLACE INTO settings (rowid, data) VALUES (1, ?)", [archive.pack(asdict(settings), {})])
+
+
+def _write_model(db: sqlite3.Connection, model: Model, carry: bool) -> None:
+    db.execute("DELETE FROM model")
+    if carry:
+        db.execute("INSERT INTO model VALUES (?)", [model.to_bytes()])
+
+
+def _unpacked(data: bytes) -> tuple[dict[str, Any], archive.Arrays]:
+    try:
+        return archive.unpack(data)
+    except ValueError as error:
+        raise sqlite3.DatabaseError(error) from error
+
+
+def _checked_template(dtype: str, checksum: int, data: bytes) -> np.ndarray:
+    try:
+        if zlib.crc32(data) == checksum:
+            return np.frombuffer(data, dtype)
+    except (TypeError, ValueError):
+        pass
+    raise sqlite3.DatabaseError("a template does not match its checksum")
