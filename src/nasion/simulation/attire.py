@@ -23,9 +23,9 @@ _HAND_CURVATURE_MM = 110.0
 def with_hair(rig: Rig, head: np.ndarray, take: Take, rng: np.random.Generator) -> np.ndarray:
     """The head's vertices, raised into a rough layer wherever hair grows."""
     skin = rig.kit.mean[:N_SKIN_VERTICES]
-    x, y, z = skin.T
+    x, y, z = skin.T  # The heights and depths below were read off the mean head.
     # Squashing y draws the features out into strands.
-    strands, edge = field(rng, skin * np.float32([1, 0.35, 1]), (2.5, 12), 2).T
+    strands, edge = field(rng, skin * [1, 0.35, 1], (2.5, 12), 2).T
     hairline = _BROW_HEIGHT_MM + take.hairline_mm + rng.normal(0, 0.15) * x + 4 * edge
     hairline += (55 - hairline) * ramp(z, 75, 40) - 110 * ramp(z, 0, -35)
     height_mm = take.hair_mm * ramp(y - hairline, -3, 40) ** 0.5
@@ -53,7 +53,7 @@ def torso(rng: np.random.Generator) -> Mesh:
 def occluder(kind: str, head: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator) -> Mesh:
     """One of `OCCLUDERS`, fitted to a head and its (68, 3) landmarks."""
     face = head[:N_FACE_VERTICES]
-    which = rng.integers(2)
+    which = int(rng.integers(2))
     side = 2 * which - 1
     mirror = np.array([side, 1, 1])
     eye, mouth = landmarks[EYES[which]].mean(axis=0), landmarks[MOUTH].mean(axis=0)
@@ -143,5 +143,5 @@ def _tube(path: np.ndarray, radius_mm: float) -> Mesh:
     sideways *= radius_mm / np.linalg.norm(sideways, axis=1, keepdims=True)
     around = np.linspace(0, 2 * np.pi, 11)[:, None]
     rings = sideways[:, None] * np.cos(around) + np.cross(forward, sideways)[:, None] * np.sin(around)
-    start, end = (path[i] + sign * 0.6 * radius_mm * forward[i] + 0 * rings[:1] for i, sign in ((0, -1), (-1, 1)))
-    return sheet(np.concatenate([start, path[:, None] + rings, end]))
+    centres = np.vstack([path[0] - 0.6 * radius_mm * forward[0], path, path[-1] + 0.6 * radius_mm * forward[-1]])
+    return sheet(centres[:, None] + np.pad(rings, ((1, 1), (0, 0), (0, 0))))

@@ -112,7 +112,7 @@ def _scene(rig: Rig, head: np.ndarray, head_to_scan: np.ndarray, take: Take, rng
 def _outer_surface(bust: Mesh) -> Mesh:
     """The skin, with those parts of the eyes and mouth that show from the front."""
     viewer = Sensor(pixel_mm=1.5)
-    vertices = bust.vertices * FLIP + np.float32([0, 0, viewer.distance_mm])
+    vertices = bust.vertices * FLIP + np.array([0, 0, viewer.distance_mm], dtype=np.float32)
     depth = render(Mesh(vertices, bust.triangles), viewer)
     cols, rows = np.rint(viewer.project(vertices[N_SKIN_VERTICES:])).astype(int).T
     showing = vertices[N_SKIN_VERTICES:, 2] < depth[rows, cols] + 2

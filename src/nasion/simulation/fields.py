@@ -7,7 +7,8 @@ import numpy as np
 
 def stream(purpose: str, *seeds: int) -> np.random.Generator:
     """A generator that depends on its arguments alone, so that changing one thing in a scan leaves the rest."""
-    return np.random.default_rng(zlib.crc32(purpose.encode()) + sum(s << 32 + 96 * i for i, s in enumerate(seeds)))
+    side_by_side = sum(int(seed) << (32 + 96 * place) for place, seed in enumerate(seeds))
+    return np.random.default_rng(zlib.crc32(purpose.encode()) + side_by_side)
 
 
 def waves(rng: np.random.Generator, points: np.ndarray, widths_mm: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from nasion.jit import kernel
 from nasion.simulation.rendering import Mesh
 from nasion.simulation.sensors import Sensor
 
-_ABS_FILLER = -999_999.0
+_ABS_FILLER = -999_999
 _BNT_BACKGROUND = -1e9
 
 _VRML = """#VRML V2.0 utf8
@@ -78,12 +78,15 @@ def abs_gz(points: np.ndarray) -> bytes:
     """FRGC's gzipped text grid for (rows, cols, 3) points: a line each of flags, x, y and z."""
     n_rows, n_cols = points.shape[:2]
     measured = np.isfinite(points[..., 2]).ravel()
-    lines = [np.where(measured, b"1 ", b"0 ").tobytes()]
-    for plane in points.reshape(-1, 3).T:
-        hundredths = np.rint(np.where(measured, plane, _ABS_FILLER).astype(np.float64) * 100).astype(np.int32)
-        lines.append(_six_decimals(hundredths).tobytes())
-    header = f"{n_rows} rows\n{n_cols} columns\npixels (flag X Y Z):\n".encode()
-    return gzip.compress(header + b"\n".join([*lines, b""]), compresslevel=1, mtime=0)
+    packed = io.BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as file:
+        file.write(f"{n_rows} rows\n{n_cols} columns\npixels (flag X Y Z):\n".encode())
+        file.write(np.where(measured, b"1 ", b"0 ").tobytes() + b"\n")
+        for plane in points.reshape(-1, 3).T:
+            hundredths = np.where(measured, np.rint(plane * 100), 0).astype(np.int32)
+            hundredths[~measured] = 100 * _ABS_FILLER
+            file.writelines([_six_decimals(hundredths).data, b"\n"])
+    return packed.getvalue()
 
 
 def _lines(line: str, rows: np.ndarray) -> str:

@@ -53,10 +53,10 @@ def _rasterise(pixels: np.ndarray, nearness: np.ndarray, triangles: np.ndarray, 
         left, right = max(0, int(np.ceil(min(ax, bx, cx)))), min(image.shape[1] - 1, int(max(ax, bx, cx)))
         top, bottom = max(0, int(np.ceil(min(ay, by, cy)))), min(image.shape[0] - 1, int(max(ay, by, cy)))
         per_area = 1 / ((bx - ax) * (cy - ay) - (cx - ax) * (by - ay))
+        at_a, towards_b, towards_c = nearness[a], nearness[b] - nearness[a], nearness[c] - nearness[a]
         for row in range(top, bottom + 1):
             for col in range(left, right + 1):
                 u = ((col - ax) * (cy - ay) - (cx - ax) * (row - ay)) * per_area
                 v = ((bx - ax) * (row - ay) - (col - ax) * (by - ay)) * per_area
-                if u >= -1e-4 and v >= -1e-4 and u + v <= 1 + 1e-4:
-                    value = nearness[a] + u * (nearness[b] - nearness[a]) + v * (nearness[c] - nearness[a])
-                    image[row, col] = max(image[row, col], value)
+                inside = (u >= -1e-4) & (v >= -1e-4) & (u + v <= 1 + 1e-4)
+                image[row, col] = max(image[row, col], at_a + u * towards_b + v * towards_c if inside else 0.0)
