@@ -42,7 +42,8 @@ class Finding:
         the doubtful scan, then a scan of its subject, then the scan that it looks like if there is one.
         "identical" has every copy of a file, and "unusable" the one scan.
     detail : the finding as a sentence
-    score : for "duplicate", the best score between the subjects; for "mislabelled", the best with its own
+    score : for "duplicate", the highest mean score between two of the subjects; for "mislabelled", the mean
+        with its own subject
     """
 
     kind: Kind
@@ -159,7 +160,7 @@ class _Collection:
                 links[first, second] = True
                 best[first] = max(best[first], score)
         findings = []
-        for group in _connected(links):
+        for group in _groups(connected_components(links, directed=False)[1].tolist()).values():
             if len(group) > 1:
                 entries = tuple(self.entries[self.cores[names[number]][0]] for number in group)
                 detail = f"{_listed(entry.subject for entry in entries)} seem to be the same person."
@@ -176,7 +177,7 @@ class _Collection:
                 if matches := self.matches[row]:
                     shown.append(self.entries[max(matches, key=matches.__getitem__)])
                     detail += f", and looks like {shown[2].id} of {shown[2].subject}"
-                score = float(self._scores([row], core).max())
+                score = float(self._scores([row], core).mean())
                 findings.append(Finding("mislabelled", tuple(shown), f"{detail}.", score))
         return sorted(findings, key=lambda finding: (-len(finding.entries), finding.score))
 
@@ -191,15 +192,19 @@ class _Collection:
             yield {int(other): float(scores[other]) for other in others[np.argsort(-scores[others])[:_MAX_MATCHES]]}
 
     def _core(self, rows: list[int]) -> list[int]:
-        """The largest set of a subject's scans that hang together; of equals, the earliest that matches nobody else."""
+        """A subject's scans, less the one that is most unlike the others for as long as there is such a one."""
         if len(rows) == 1:
             return rows
         # A scan that matches somebody else must match its own subject too, and not just be somewhat like them.
         bars = np.array([self.thresholds.match if self.matches[row] else self.thresholds.unlike for row in rows])
-        sets = [
-            [rows[i] for i in linked] for linked in _connected(self._scores(rows, rows) >= np.maximum.outer(bars, bars))
-        ]
-        return max(sets, key=lambda core: (len(core), not any(self.matches[row] for row in core)))
+        scores = self._scores(rows, rows).astype(float)
+        scores = (scores + scores.T) / 2
+        np.fill_diagonal(scores, 0)
+        # Latest first, so that of two scans that disagree, the earlier is believed.
+        kept, totals = list(reversed(range(len(rows)))), scores.sum(axis=1)
+        while len(kept) > 1 and (margins := totals[kept] / (len(kept) - 1) - bars[kept]).min() < 0:
+            totals -= scores[kept.pop(margins.argmin())]
+        return [rows[place] for place in reversed(kept)]
 
 
 def _groups(keys: Iterable[_Key]) -> dict[_Key, list[int]]:
@@ -208,10 +213,6 @@ def _groups(keys: Iterable[_Key]) -> dict[_Key, list[int]]:
     for place, key in enumerate(keys):
         places[key].append(place)
     return places
-
-
-def _connected(links: np.ndarray | dok_array) -> list[list[int]]:
-    return list(_groups(connected_components(links, directed=False)[1].tolist()).values())
 
 
 def _listed(names: Iterable[str]) -> str:

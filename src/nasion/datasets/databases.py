@@ -127,7 +127,7 @@ def read_database(root: Path, files: Sequence[Path], options: ReadOptions, *, ra
         examples = " and ".join(entry_id(root, next(iter(names))) for _, names in found)
         raise DatasetError(f"the folder holds several databases, with {examples}", "Give the folder of one.", root)
     database, names = found[0]
-    strays = [file for file in files if file not in names and readers.is_scan(file)]
+    strays = [file for file in files if file not in names and readers.is_scan(file, options)]
     if len(strays) > len(names):
         return None
 

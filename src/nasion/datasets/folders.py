@@ -29,7 +29,7 @@ def list_files(root: Path) -> list[Path]:
 
 def read_folders(root: Path, files: Sequence[Path], options: ReadOptions, *, unlabelled: bool) -> Dataset:
     """Name each scan after its subfolder of `root`. With `unlabelled`, a loose scan is its own subject."""
-    scans = [file for file in files if readers.is_scan(file)]
+    scans = [file for file in files if readers.is_scan(file, options)]
     if not scans:
         raise DatasetError("the folder holds no scan", "Check the path, and the formats that nasion reads.", root)
     filed = [scan for scan in scans if scan.parent != root]

@@ -1,5 +1,6 @@
 """CSV manifests: one row for each scan, with its path, its subject and perhaps a role and tags."""
 
+import os
 import unicodedata
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -29,11 +30,14 @@ def read_manifest(path: Path, options: ReadOptions) -> Dataset:
     """Read a manifest. A listed file that is missing stays in the dataset, to fail like any other bad scan."""
     locator = _Locator(path.absolute().parent)
     entries: list[Entry] = []
-    first_rows: dict[Path, Row] = {}
+    first_rows: dict[str, Row] = {}
     spellings: dict[str, str] = {}
     for row in read_table(path, _COLUMNS, aliases=_ALIASES):
-        file, subject = locator.find(row["path"]), row["subject"]
-        if (first := first_rows.setdefault(file.resolve(), row)) is not row:
+        try:
+            file, subject = locator.find(row["path"]), row["subject"]
+        except OSError as error:
+            raise row.error(f"the path cannot be used ({error.strerror})", "Correct it, or remove the row.") from None
+        if (first := first_rows.setdefault(os.path.realpath(file), row)) is not row:
             raise row.error(f"{row['path']} is already listed on line {first.line}", "List each scan once.")
         if (spelling := spellings.setdefault(_folded(subject), subject)) != subject:
             remedy = "Spell one person's name one way, and give two people clearly different names."
@@ -70,7 +74,7 @@ class _Locator:
 
     def find(self, written: str) -> Path:
         """The file that a cell means, or the path as written if there is none."""
-        literal = self._folder / written.replace("\\", "/").replace("\0", "")
+        literal = self._folder / written.replace("\\", "/")
         if literal.exists():
             return literal
         windows = PureWindowsPath(written)

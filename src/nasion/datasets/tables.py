@@ -1,7 +1,6 @@
-"""Tables as spreadsheets save them: any encoding and separator, with titles above and empty rows between."""
+"""Tables as spreadsheets save them: in several encodings, with any separator, titles above and empty rows."""
 
 import csv
-import io
 import os
 import re
 import unicodedata
@@ -13,9 +12,12 @@ from pathlib import Path
 
 from nasion.errors import DatasetError
 
-MAX_TABLE_BYTES = 2 << 30
+MAX_LINE = 100_000
 MAX_TITLE_ROWS = 50
 
+# Given every code page to choose from, the detector misreads most short tables that have an accent in them.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_SAMPLE_BYTES = 32 << 20
 _SEPARATORS = ",;\t|"
 _SAVE_AS_CSV = "Save it from the spreadsheet as CSV UTF-8."
 
@@ -59,24 +61,25 @@ def read_table(
         If the file is not such a table, or a row has more cells than the header.
     """
     path = Path(path)
-    text = io.StringIO(_text(path), newline="")
-    separator, header, n_above = _find_header(text, required, aliases or {}, path)
+    lines = _lines(path)
+    separator, header, n_above = _find_header(lines, required, aliases or {}, path)
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise DatasetError(f"two columns are called {repeated[0]!r}", "Rename or remove one.", path)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    # Strict, because a quotation mark that is never closed would otherwise swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = n_above + 1
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
-            if not any(cells):
-                continue
-            named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-            row = Row(named, path, n_above + reader.line_num)
+            row = Row({name: cell for name, cell in zip(header, cells, strict=False) if name}, path, line)
+            line = n_above + reader.line_num + 1
             if any(cells[len(header) :]):
                 remedy = f"Put quotes around any cell that contains {separator!r}."
                 raise row.error("the row has more cells than the header", remedy)
-            yield row
+            if any(cells):
+                yield row
     except csv.Error as error:
-        raise DatasetError(f"the table is damaged ({error})", _SAVE_AS_CSV, path) from None
+        raise Row({}, path, line).error(f"the row cannot be read ({error})", "Check its quotation marks.") from None
 
 
 def inert(text: str) -> str:
@@ -84,28 +87,31 @@ def inert(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _text(path: Path) -> str:
+def _lines(path: Path) -> Iterator[str]:
     from charset_normalizer import from_bytes
 
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_TABLE_BYTES:
-                raise DatasetError(f"the table is larger than {MAX_TABLE_BYTES >> 30} GiB", "Split it.", path)
-            decoded = from_bytes(file.read()).best()
+            sample = file.read(_SAMPLE_BYTES) + file.readline(MAX_LINE)
+        detected = from_bytes(sample, threshold=1.0, cp_isolation=_ENCODINGS).best()
+        with path.open(encoding=detected.encoding if detected else "utf-8", newline="") as text:
+            while line := text.readline(MAX_LINE):
+                if len(line) == MAX_LINE:
+                    raise DatasetError(f"a line is {MAX_LINE:,} characters long or more", _SAVE_AS_CSV, path)
+                yield unicodedata.normalize("NFC", line.replace("\0", "").removeprefix("\N{BYTE ORDER MARK}"))
     except OSError as error:
         raise DatasetError(f"the table cannot be read ({error.strerror})", "Check the path.", path) from None
-    if decoded is None:
-        raise DatasetError("this is not a text table", _SAVE_AS_CSV, path)
-    return unicodedata.normalize("NFC", str(decoded))
+    except UnicodeError:
+        raise DatasetError("this is not a text table in one encoding", _SAVE_AS_CSV, path) from None
 
 
 def _find_header(
-    text: io.StringIO, required: Sequence[str], aliases: Mapping[str, str], path: Path
+    lines: Iterator[str], required: Sequence[str], aliases: Mapping[str, str], path: Path
 ) -> tuple[str, list[str], int]:
-    """The separator, the columns' names and the header's line number. Leaves `text` just after the header."""
-    for number, line in enumerate(islice(text, MAX_TITLE_ROWS + 1), start=1):
+    """The separator, the columns' names and the header's line number. Leaves `lines` just after the header."""
+    for number, line in enumerate(islice(lines, MAX_TITLE_ROWS + 1), start=1):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             names = ["_".join(re.findall(r"\w+", cell.casefold())) for cell in cells]
             for alias, name in aliases.items():
                 if alias in names and name not in names:

@@ -61,7 +61,7 @@ def train(
     ModelError
         If the method or a setting is unknown, or the method cannot learn from these scans.
     """
-    start, shipped = _starting_point(method, preparation, settings or {})
+    start, shipped = starting_point(method, preparation, settings or {})
     dataset = open_dataset(dataset)
     entries = _training_entries(dataset)
     _check_enough(entries, dataset)
@@ -77,7 +77,7 @@ def train(
     return Model(trained, calibration, preparation, trained_on=() if trained is start else tuple(subjects))
 
 
-def _starting_point(method: str | Method, preparation: str, settings: Mapping[str, Any]) -> tuple[Method, Model | None]:
+def starting_point(method: str | Method, preparation: str, settings: Mapping[str, Any]) -> tuple[Method, Model | None]:
     """The method to train, and the shipped model if it is that one's."""
     if not isinstance(method, str):
         if settings:

@@ -5,13 +5,17 @@ The pairs are therefore only trusted as far as the rate that they support. Beyon
 calibration if training left the score scale as it was, and otherwise a tail that errs on the safe side.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from nasion.calibration import MIN_ERRORS, Calibration
 
-_RATES = 10.0 ** (-np.arange(1, 25) / 4)
+# Four steps to a decade, down to the rate for searching a hundred million people.
+_RATES = 10.0 ** (-np.arange(1, 41) / 4)
+# An extrapolated threshold aims at this many times fewer false matches than asked.
+_MARGIN = 2
 # With very few people, the tail is this share of their pairs.
 _WIDEST_TAIL = 0.25
 # Two methods share a scale if their scores of the same pairs differ by less than this many standard deviations.
@@ -64,10 +68,11 @@ def extrapolated(trial: Trial) -> Calibration:
     The tail's length is itself uncertain. If k values exceed a level by m on average, the next that exceeds it
     does so by more than t with probability (1 + t / km)^-k, so the fewer the people, the wider the margin.
     """
-    start = trial.reached_by(trial.tail_rate)
-    mean_excess = np.mean(trial.impostor[trial.impostor >= start] - start)
+    n_above = math.ceil(trial.tail_rate * len(trial.impostor))
+    start, *above = np.sort(trial.impostor)[-n_above - 1 :]
     k = trial.tail_rate * trial.n_strangers
-    return _at_least_measured(start + k * mean_excess * ((trial.tail_rate / _RATES) ** (1 / k) - 1), trial)
+    lengths = k * ((_MARGIN * trial.tail_rate / _RATES) ** (1 / k) - 1)
+    return _at_least_measured(start + (np.mean(above) - start) * lengths, trial)
 
 
 def _at_least_measured(scores: np.ndarray, trial: Trial) -> Calibration:
