@@ -6,6 +6,7 @@ A reader is a module with `parse(source) -> Geometry`. It is imported when its f
 import io
 import os
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -155,10 +156,12 @@ def is_scan(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) ->
 
 def companions(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) -> list[Path]:
     """The other files that are read with `path`, and whose content therefore affects the scan."""
-    found = _format(Path(path))
-    if found is None or not found.has_companions or not os.path.isfile(path):
-        return []
-    return [side for side in found.reader.companions(Path(path), options) if os.path.isfile(side)]
+    path = Path(path)
+    found = _format(path)
+    with suppress(OSError, ScanError, *MALFORMED):  # Reading the scan reports what is wrong with it.
+        if found is not None and found.has_companions and path.is_file():
+            return [side for side in found.reader.companions(path, options) if side.is_file()]
+    return []
 
 
 def _format(path: Path) -> _Format | None:

@@ -121,8 +121,8 @@ def _described(content: bytes, path: Path, shape: tuple[int, ...] | None) -> Cam
 
 @lru_cache(maxsize=16)
 def _parsed(content: bytes, shape: tuple[int, ...] | None) -> Camera:
-    facts = json.loads(content) if b"{" in content else _metadata(content)
-    facts = {key.strip().lower(): value for key, value in facts.items()}
+    written: Any = json.loads(content) if b"{" in content else _metadata(content)
+    facts = {key.lower(): value for key, value in written.items()}
     if "calibrationinformation" in facts:
         return _kinect(facts["calibrationinformation"]["Cameras"], shape)
     if "intrinsic_matrix" in facts:
@@ -131,15 +131,15 @@ def _parsed(content: bytes, shape: tuple[int, ...] | None) -> Camera:
         (fx, _, cx), (_, fy, cy), _ = (matrix.T if matrix[2, :2].any() else matrix).tolist()
     else:
         fx, fy = float(facts["fx"]), float(facts["fy"])
-        cx, cy = (float(facts.get(f"pp{axis}", facts.get(f"c{axis}"))) for axis in "xy")
+        cx, cy = (float(facts[key]) for key in (("ppx", "ppy") if "ppx" in facts else ("cx", "cy")))
     distortion = tuple(map(float, facts.get("coeffs", ())))
     if any(distortion) and re.search("kannala|theta", str(facts.get("model")), re.IGNORECASE):
         raise ScanError("the camera has a fisheye lens model", "Export a point cloud instead.")
-    size = facts.get("height", facts.get("resolution y")), facts.get("width", facts.get("resolution x"))
+    size = tuple(int(facts[key]) for key in ("height", "width", "resolution y", "resolution x") if key in facts)
     # Open3D's depth scale is steps in a metre, and RealSense's is metres in a step.
     scale = float(facts.get("depth_scale", 0))
     depth_unit = (1000 / scale if scale >= 1 else 1000 * scale) or None
-    return Camera(fx, fy, cx, cy, distortion, None if None in size else tuple(map(int, size)), depth_unit)
+    return Camera(fx, fy, cx, cy, distortion, size if len(size) == 2 else None, depth_unit)
 
 
 def _metadata(content: bytes) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,7 +14,7 @@ from nasion.errors import ScanError
 from nasion.geometry.rigid import motion
 from nasion.readers.mesh import MAX_NESTING, MAX_NODES, NO_TRIANGLES, Part, assemble
 from nasion.readers.source import (
-    MALFORMED,
+    MAX_FILE_BYTES,
     Geometry,
     ReadOptions,
     Source,
@@ -39,21 +38,19 @@ def parse(source: Source) -> Geometry:
         raise ScanError("the mesh is compressed with Draco or meshopt", "Export it without compression.")
     buffers = [_buffer(buffer["uri"], source) if "uri" in buffer else embedded for buffer in document["buffers"]]
     placed = _placed_primitives(document)
-    counts = [accessor["count"] for accessor in document["accessors"]]
-    check_size(
-        sum(abs(counts[primitive["attributes"]["POSITION"]]) for primitive, _ in placed),
-        sum(abs(counts[primitive["indices"]]) for primitive, _ in placed if "indices" in primitive) // 3,
-    )
+    # Many nodes may draw one mesh, so a small file can describe a huge scene.
+    sizes = [_size(primitive, document) for primitive, _ in placed]
+    check_size(sum(n_points for n_points, _ in sizes), sum(n_triangles for _, n_triangles in sizes))
     return assemble([Part(*_mesh(primitive, document, buffers), to_scene) for primitive, to_scene in placed])
 
 
 def companions(path: Path, options: ReadOptions) -> list[Path]:
     """The files that hold the buffers, but none outside the scan's own folder."""
-    with suppress(OSError, ScanError, *MALFORMED), path.open("rb") as file:
+    check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
+    with path.open("rb") as file:
         uris = {buffer.get("uri", "data:") for buffer in _chunks(file)[0]["buffers"]}
-        named = sorted({path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")})
-        return [side for side in named if side.resolve().is_relative_to(path.parent.resolve())]
-    return []  # `parse` reports what is wrong with the file.
+    named = {path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")}
+    return sorted(side for side in named if side.resolve().is_relative_to(path.parent.resolve()))
 
 
 def _chunks(file: BinaryIO) -> tuple[_Json, bytes]:
@@ -112,6 +109,15 @@ def _placement(node: _Json) -> np.ndarray:
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     rotation = np.eye(3) + 2 * (w * cross + cross @ cross)
     return motion(rotation * node.get("scale", 1), node.get("translation", 0))
+
+
+def _size(primitive: _Json, document: _Json) -> tuple[int, int]:
+    """At most how many points and triangles a primitive has."""
+    positions = primitive["attributes"]["POSITION"]
+    n_points, n_corners = (
+        abs(document["accessors"][i]["count"]) for i in (positions, primitive.get("indices", positions))
+    )
+    return n_points, n_corners // (3 if primitive.get("mode", _TRIANGLES) == _TRIANGLES else 1)
 
 
 def _mesh(primitive: _Json, document: _Json, buffers: list[bytes]) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from nasion.geometry.rigid import move
 from nasion.jit import kernel
 from nasion.readers.source import Geometry, check_size, damaged
 
-MAX_NODES = 100_000
+MAX_NODES = 20_000
 MAX_NESTING = 100
 
 NO_POINTS = np.empty((0, 3), np.float32)

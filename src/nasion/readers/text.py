@@ -190,7 +190,7 @@ def _tokenize(
 def _number(text: np.ndarray, start: int) -> tuple[float, int]:
     """The decimal number at `start` and where it ends, which is `start` if there is none."""
     sign = text[np.uint64(start)]
-    at = start + (sign == _MINUS or sign == _PLUS)
+    at = start + (sign == _MINUS) + (sign == _PLUS)
     digits = n_digits = exponent = past_point = 0
     while True:
         character = text[np.uint64(at)]
@@ -217,6 +217,6 @@ def _number(text: np.ndarray, start: int) -> tuple[float, int]:
         exponent += direction * power
     factor = _POWERS_OF_TEN[min(abs(exponent), 308)]
     value = digits / factor if exponent < 0 else digits * factor
-    if value == np.inf:
+    if value == np.inf or exponent > 308:
         return np.nan, at
     return -value if sign == _MINUS else value, at

@@ -78,7 +78,8 @@ def parse(source: Source) -> Geometry:
 
 def _scene(text: bytes) -> _Node:
     """The tree of nodes. Both versions write a node as a word and braces, and that is all that is relied on."""
-    open_nodes, named = [_Node("")], {}
+    open_nodes = [_Node("")]
+    named: dict[str, _Node] = {}
     words = ["", "", ""]
     for kind, token in _tokens(text):
         node = open_nodes[-1]

@@ -69,10 +69,11 @@ def _layout(file: BinaryIO) -> _Layout:
 
     lines, _ = tokenize(syntax.rewrite("\n".join(rows)).encode(), syntax)
     lines = lines[lines.counts > max(places)]
-    is_point = np.isfinite(lines.values[lines.starts[:, None] + places]).all(axis=1)
-    if not is_point.any() and not np.isnan(lines.values).any():
+    coordinates = lines.values[lines.starts[:, None] + places]
+    points = lines[np.isfinite(coordinates).all(axis=1)]
+    # A camera's grid may begin with thousands of points that were not measured.
+    if not len(points) and np.isnan(coordinates).sum() <= coordinates.size / 2:
         raise ScanError("no line begins with three numbers", "Give x, y and z first, or name their columns.")
-    points = lines[is_point]
     first_line = points.line_numbers[0] if len(points) else len(rows)
     usual_count = statistics.mode(points.counts.tolist() or [0])
     return _Layout(syntax, first_line, places, 0 if syntax.delimiters else usual_count)

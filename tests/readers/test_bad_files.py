@@ -1,0 +1,165 @@
+"""A damaged, oversized or misleading file gets a quick ScanError that names it, and nothing else is opened."""
+
+import gzip
+import json
+import os
+import struct
+import tracemalloc
+import zlib
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from readers.typed import (
+    ABS,
+    BNT,
+    CAMERA,
+    DEPTH,
+    EVERY_FORMAT,
+    FACE_SET,
+    GLTF_BUFFER,
+    OBJ,
+    PLY,
+    VRML,
+    binary_ply,
+    binary_stl,
+    gltf,
+    load,
+    npy,
+    pcd,
+    png,
+)
+
+import nasion
+from nasion import ScanError
+from nasion.readers import ReadOptions, companions, read_bytes
+
+TROUBLE = [b"-1", b"0", b"4000000000", b"1e999", b"nan", b"\n", b"\xff\xff\xff\x7f", b"\0", b"[", b"}", b"#", b'"']
+
+
+def png_that_claims(side):
+    header = b"IHDR" + struct.pack(">II", side, side) + png(DEPTH)[24:29]
+    return png(DEPTH)[:12] + header + struct.pack(">I", zlib.crc32(header)) + png(DEPTH)[33:]
+
+
+def vrml_that_doubles(n_times):
+    groups = b"".join(b"DEF G%d Group { children [ USE G%d USE G%d ] }\n" % (n + 1, n, n) for n in range(n_times))
+    return b"#VRML V2.0 utf8\nDEF G0 Shape { geometry %s }\n" % FACE_SET + groups
+
+
+@pytest.mark.parametrize("name", EVERY_FORMAT)
+def test_an_empty_file_is_named(name):
+    with pytest.raises(ScanError, match=f"{name}: the file is empty"):
+        load(b"", name)
+
+
+@pytest.mark.parametrize("name", sorted(EVERY_FORMAT.keys() - {"a.obj", "a.xyz"}))
+def test_a_truncated_file_is_refused_where_the_format_can_tell(name):
+    content = EVERY_FORMAT[name]
+    for share in (0.1, 0.5, 0.7):
+        with pytest.raises(ScanError, match=name):
+            load(content[: int(share * len(content))], name)
+
+
+@pytest.mark.parametrize("name", EVERY_FORMAT)
+@given(data=st.data())
+def test_a_mangled_file_gives_a_sound_scan_or_a_scan_error(name, data):
+    content = bytearray(EVERY_FORMAT[name])
+    edit = st.tuples(st.integers(0, len(content)), st.integers(0, 4), st.sampled_from(TROUBLE) | st.binary(max_size=4))
+    for at, n_replaced, new in data.draw(st.lists(edit, min_size=1, max_size=3)):
+        content[at : at + n_replaced] = new
+    with suppress(ScanError):
+        scan = load(bytes(content), name)
+        assert len(scan.points)
+        assert scan.triangles is None or 0 <= scan.triangles.min() <= scan.triangles.max() < len(scan.points)
+
+
+BAD_FILES = {
+    "billions.ply": (PLY.replace(b"vertex 4", b"vertex 4000000000"), "limit of 20,000,000 points"),
+    "millions.ply": (binary_ply().replace(b"vertex 4", b"vertex 19000000"), "cut short"),
+    "billions.pcd": (pcd("binary").replace(b"POINTS 4", b"POINTS 4000000000"), "limit"),
+    "millions.stl": (binary_stl()[:80] + struct.pack("<I", 100_000_000), "limit"),
+    "billions.abs": (ABS.replace(b"2 rows", b"2000000000 rows"), "limit"),
+    "billions.bnt": (BNT[:19] + struct.pack("<I", 4_000_000_000), "limit"),
+    "billions.png": (png_that_claims(60_000), "limit"),
+    "billions.npy": (npy(np.zeros((4, 3))).replace(b"(4, 3), }" + b" " * 9, b"(4000000000, 3), }"), "limit"),
+    "nested.wrl": (b"#VRML V2.0 utf8\n" + b"Group { children " * 5000, "levels"),
+    "circular.wrl": (b"#VRML V2.0 utf8\nDEF A Group { children USE A }", "levels"),
+    "circular.gltf": (gltf(nodes=[{"mesh": 0, "children": [0]}]), "levels"),
+    "inline.wrl": (VRML + b'Inline { url "other.wrl" }', "refers to another file"),
+    "draco.gltf": (gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco"),
+    "nan.xyz": (b"nan nan nan\n" * 9, "no measured point"),
+    "nan.npy": (npy(np.full((9, 3), np.nan)), "no measured point"),
+    "zero.png": (png(0 * DEPTH), "no measured point"),
+    "pickle.npy": (npy(np.array([{}])), "object values"),
+    "prose.xyz": (b"Notes on 3 scans\n", "no line begins with three numbers"),
+    "index.obj": (OBJ + b"f 0 1 2\n", "point that is not there"),
+    "index.wrl": (VRML.replace(b"3, -1", b"4, -1"), "point that is not there"),
+    "word.obj": (OBJ + b"v 1 two 3\n", "line 6 has something else"),
+    "short.ply": (PLY.replace(b"4 0 1 2 3", b"4 0 1"), "line 14 has too few numbers"),
+    "scan.fbx": (b"Kaydara", "no known format"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_the_cause_is_given(name):
+    content, cause = BAD_FILES[name]
+    with pytest.raises(ScanError, match=f"{name}: .*{cause}"):
+        load(content, name)
+
+
+def test_a_scene_that_multiplies_itself_is_refused():
+    with pytest.raises(ScanError, match="20,000 nodes"):
+        load(vrml_that_doubles(40), "a.wrl")
+    nodes = [{"children": [n + 1, n + 1]} for n in range(40)] + [{"mesh": 0}]
+    with pytest.raises(ScanError, match="20,000 nodes"):
+        load(gltf(nodes=nodes), "a.gltf")
+
+
+def test_a_gzip_bomb_is_not_unpacked_past_the_limit(monkeypatch):
+    monkeypatch.setattr("nasion.readers.source.MAX_UNPACKED_BYTES", 1 << 20)
+    bomb = gzip.compress(ABS + b" " * (20 << 20))
+    load(ABS, "a.abs")
+    tracemalloc.start()
+    with pytest.raises(ScanError, match="unpacks to more than 1 MiB"):
+        load(bomb, "a.abs.gz")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5 << 20
+
+
+@pytest.mark.parametrize(
+    "uri", ["../outside.bin", "..%2Foutside.bin", "link.bin", "{}/outside.bin", "file://{}/outside.bin"]
+)
+def test_gltf_opens_nothing_outside_its_folder(tmp_path, uri):
+    path = tmp_path / "scan" / "a.gltf"
+    path.parent.mkdir()
+    path.write_bytes(gltf(uri.format(tmp_path)))
+    (tmp_path / "outside.bin").write_bytes(GLTF_BUFFER)
+    (path.parent / "link.bin").symlink_to(tmp_path / "outside.bin")
+    assert companions(path) == []
+    with pytest.raises(ScanError, match="not a file in its own folder"):
+        nasion.read(path)
+
+
+def test_an_upload_opens_no_file_whatever_it_names(tmp_path):
+    (tmp_path / "a.bin").write_bytes(GLTF_BUFFER)
+    (tmp_path / "intrinsic.json").write_text(json.dumps(CAMERA))
+    with pytest.raises(ScanError, match="not a file in its own folder"):
+        read_bytes(gltf("a.bin"), str(tmp_path / "a.gltf"))
+    for options in (ReadOptions(), ReadOptions(intrinsics=tmp_path / "intrinsic.json")):
+        with pytest.raises(ScanError, match="intrinsic"):
+            read_bytes(png(DEPTH), str(tmp_path / "a.png"), options)
+
+
+def test_what_is_not_a_file_is_refused_without_waiting(tmp_path):
+    os.mkfifo(tmp_path / "pipe.ply")
+    for path, cause in [
+        (tmp_path / "pipe.ply", "not a file"),
+        (tmp_path, "not a file"),
+        ("absent.ply", "no such file"),
+    ]:
+        with pytest.raises(ScanError, match=cause):
+            nasion.read(path)

@@ -1,0 +1,97 @@
+"""Point clouds and the range grids of the research databases."""
+
+import gzip
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from readers.typed import ABS, BNT, SQUARE, load, npy, pcd
+
+from nasion import ScanError
+from nasion.readers.text import PLAIN, WORD, tokenize
+
+
+@given(st.lists(st.floats(-1e30, 1e30), min_size=1), st.sampled_from(["", ".3f", "+.25f", "e", ".17E", "g"]))
+def test_the_tokenizer_agrees_with_python(numbers, style):
+    tokens = [format(number, style) for number in numbers]
+    lines, _ = tokenize(" ".join(tokens).encode(), PLAIN)
+    assert_allclose(lines.values, [float(token) for token in tokens], rtol=1e-14, atol=1e-280)
+
+
+def test_the_tokenizer_tells_words_from_missing_numbers():
+    lines, _ = tokenize(b"5. .5 -nan(ind) INF 1e999 1e - . 1.2.3 3x 1-2", PLAIN)
+    assert_allclose(lines.values, [5, 0.5, *[np.nan] * 3, *[WORD] * 6])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    ("head", "row", "comma"),
+    [
+        ("", "{x} {y} {z} 0.0 0.0 1.0 \n", False),
+        ("4\n", "  {x}\t\t{y}\t{z} -120 200 150 120\r\n", False),
+        ("//X,Y,Z,R,G,B\n4\n", "{x},{y},{z},200,150,120\n", False),
+        ("Zoë, 2. Januar; 1 2 3\n\nX;Y;Z\n", "{x};{y};{z}\r\n;;\r\n", True),
+        ("# Größe\n", "{x} {y} {z}\r", True),
+        ("x\ty\tz\n", "{x}\t{y}\t{z}\n", True),
+        ("x,y,z\n", '"{x}","{y}","{z}"\n', True),
+        (",name,Z (mm),Y (mm),X (mm)\n", '7,left, "{z}", {y}, {x}\n', False),
+        ("x,y,z,red,green,blue\n", ",,,200,150,120\n{x},{y},{z},,,\n", False),
+        ("nan nan nan\n", "{x} {y} {z}\n", False),
+    ],
+)
+def test_text_clouds_are_read_however_they_were_saved(head, row, comma, encoding):
+    numbers = [[f"{value:.2f}".replace(".", "," if comma else ".") for value in point] for point in SQUARE]
+    text = head + "".join(row.format(x=x, y=y, z=z) for x, y, z in numbers)
+    assert load(text.encode(encoding), "a.csv").points.tolist() == SQUARE
+
+
+@pytest.mark.parametrize("line", ["1.5 oops 3.5 9", "2.5 3.5 9", "1.2.3 2.5 3.5 9"])
+def test_a_broken_line_of_a_text_cloud_is_named(line):
+    with pytest.raises(ScanError, match=r"a\.xyz: line 5 has"):
+        load(("x y z i\n" + "1.5 2.5 3.5 9\n" * 3 + line).encode(), "a.xyz")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary", "binary_compressed"])
+def test_an_organised_pcd_keeps_its_grid_and_viewpoint(encoding):
+    scan = load(pcd(encoding, viewpoint="1 2 3"), "a.pcd", units="cm")
+    assert_allclose(scan.points, np.array(SQUARE[1:]) * 10)
+    assert scan.grid.tolist() == [[-1, 0], [1, 2]]
+    assert scan.sensor.tolist() == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (ABS, "a.abs"),
+        (gzip.compress(ABS), "a.ABS.gz"),
+        (ABS.replace(b"000 ", b"\r\n").replace(b"-999999.000", b"0"), "converted.abs"),
+    ],
+)
+def test_abs_keeps_the_flagged_pixels(content, name):
+    scan = load(content, name)
+    assert_allclose(scan.points, [[1, 8.6, -1500.2], [1.6, 8.6, -1500.1], [1, 8, -1499.9], [1.6, 8, -1499.8]])
+    assert scan.grid.tolist() == [[-1, 0, 1], [-1, 2, 3]]
+    assert scan.sensor.tolist() == [0, 0, 0]
+
+
+def test_abs_drops_a_flagged_pixel_that_holds_the_filler():
+    assert len(load(ABS.replace(b"0 1 1 0", b"1 1 1 1"), "a.abs").points) == 4
+
+
+def test_bnt_is_stored_bottom_row_first():
+    scan = load(BNT, "a.bnt")
+    assert scan.points.tolist() == [[0, 1, 7], [1, 1, 8], [1, 0, 5], [2, 0, 6]]
+    assert scan.grid.tolist() == [[0, 1, -1], [-1, 2, 3]]
+
+
+def test_bnt_whose_size_disagrees_with_its_header_is_a_cloud():
+    scan = load(b"\x09" + BNT[1:], "a.bnt")
+    assert (len(scan.points), scan.grid) == (4, None)
+
+
+def test_npy_clouds_may_carry_colours_or_be_transposed():
+    points = np.random.default_rng(0).uniform(0, 200, (20, 3)).astype(np.float32)
+    for array in (points, np.c_[points, points], points.T, points.reshape(4, 5, 3), points[None].astype(">f8")):
+        assert_allclose(load(npy(array), "a.npy").points, points)
