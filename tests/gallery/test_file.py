@@ -141,21 +141,22 @@ def test_a_gallery_that_stays_locked_is_reported_as_busy(people, path, monkeypat
 def test_removal_leaves_no_trace_however_the_file_has_been_shuffled(path, monkeypatch):
     # With this many people in this order, SQLite's `secure_delete` alone leaves some of their names behind.
     monkeypatch.setattr(toy.Toy, "block_size", 128)
-    rng, gallery = np.random.default_rng(0), Gallery(path)
-    names = [rng.bytes(rng.integers(8, 90)).hex() for _ in range(400)]
+    rng, gallery = np.random.default_rng(10), Gallery(path)
+    names = [rng.bytes(rng.integers(8, 100)).hex() for _ in range(120)]
     entries = [(name, toy.scan(person, source=f"{name}.ply")) for person, name in enumerate(names)]
     gallery.enrol_all(entries)
-    for person in rng.permutation(len(names))[:60]:
+    for person in rng.permutation(len(names))[:70]:
         gallery.identify(toy.scan(0))
         stored = apply(gallery.model, entries[person])
         traces = [stored.subject.encode()[:16], stored.template.tobytes()[:16], stored.digest]
         before = path.read_bytes()
         assert all(trace in before for trace in traces)
+        assert before[before.index(traces[1]) // 4096 * 4096] == 0, "the template is not on an overflow page"
         gallery.remove(stored.subject)
         after = path.read_bytes()
         assert not any(trace in after for trace in traces)
     assert list(path.parent.iterdir()) == [path]
-    assert execute(path, "SELECT count(*) FROM faces") == [(340,)]
+    assert execute(path, "SELECT count(*) FROM faces") == [(50,)]
     assert execute(path, "PRAGMA freelist_count") == [(0,)]
 
 

@@ -7,6 +7,7 @@ from nasion.errors import NoFaceError
 from nasion.face import Face, Quality
 from nasion.methods.base import Method
 from nasion.model import Model
+from nasion.readers import as_scan
 from nasion.scan import Scan
 
 N_FEATURES = 256
@@ -49,6 +50,7 @@ def scan(person, take=0, *, noise=0.3, shared=0.0, source=None):
 
 def prepare(scan, preparation):
     """The scan's name says what is wrong with it."""
+    scan = as_scan(scan)
     if "wall" in scan.source:
         raise NoFaceError("no face found", "Scan a face.", scan.source)
     quality = Quality(1, 1, 0, 1, 0, advice=("too coarse",) if "coarse" in scan.source else ())

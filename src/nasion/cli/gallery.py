@@ -27,8 +27,8 @@ app.add_typer(matching.app)
 @app.command()
 def enrol(
     gallery: GalleryPath,
-    subject: Annotated[str | None, typer.Argument(metavar="[SUBJECT]", help="The person's name.")] = None,
-    scans: Annotated[list[Path] | None, typer.Argument(metavar="[SCAN]...", help="Scans of that person.")] = None,
+    subject: Annotated[str | None, typer.Argument(metavar="SUBJECT", help="The person's name.")] = None,
+    scans: Annotated[list[Path] | None, typer.Argument(metavar="SCAN", help="Scans of that person.")] = None,
     dataset: Annotated[
         Path | None, typer.Option("--from", metavar="DATASET", help="Enrol every scan, or those whose role is enrol.")
     ] = None,

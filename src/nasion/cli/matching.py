@@ -20,7 +20,7 @@ app = typer.Typer()
 
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
 SubjectName = Annotated[str, typer.Argument(metavar="SUBJECT", help="The person's name.")]
-Scans = Annotated[list[Path], typer.Argument(metavar="SCAN...", help="3D scans or depth images.")]
+Scans = Annotated[list[Path], typer.Argument(metavar="SCAN", help="3D scans or depth images.")]
 Burst = Annotated[bool, typer.Option("--burst", help="The scans are frames of one capture: fuse them into one.")]
 Fmr = Annotated[
     float | None,
@@ -34,7 +34,8 @@ Fpir = Annotated[
 
 @app.command()
 def compare(
-    scans: Annotated[tuple[Path, Path], typer.Argument(metavar="SCAN SCAN", help="The reference and the probe.")],
+    first: Annotated[Path, typer.Argument(metavar="SCAN", help="The reference.")],
+    second: Annotated[Path, typer.Argument(metavar="SCAN", help="The probe.")],
     image: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw where the two faces differ.")] = None,
     fmr: Fmr = None,
     method: options.MethodName = None,
@@ -56,10 +57,10 @@ def compare(
     from nasion import gallery
     from nasion.model import choose_model
 
-    if image and image.resolve() in [scan.resolve() for scan in scans]:
+    if image and image.resolve() in (first.resolve(), second.resolve()):
         raise NasionError("the picture would overwrite a scan", "Give --image another name.", image)
     chosen = choose_model(method, model, preparation)
-    files = scans_at(list(scans), options.read_options(units, scale, intrinsics, depth_unit))
+    files = scans_at([first, second], options.read_options(units, scale, intrinsics, depth_unit))
     reference, probe = map(chosen.prepare, files)
     comparison = gallery.compare(reference, probe, model=chosen, fmr=fmr)
     if image:

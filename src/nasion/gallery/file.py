@@ -34,16 +34,16 @@ class BusyError(GalleryError):
 
 
 class GalleryFile:
-    """A path that holds a gallery, or will.
+    """A path that holds a gallery, or will, and what to call it in messages.
 
     Each transaction has a connection of its own, so threads need no lock and nothing needs closing.
     The journal is SQLite's rollback journal, which is gone after each change: a write-ahead log would
     keep removed people for as long as another process had the file open.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], name: object = None) -> None:
         self.path = Path(path).absolute()
-        self.name = os.fspath(path)
+        self.name = str(name or path)
 
     def exists(self) -> bool:
         """Whether there is a gallery yet. Raises GalleryError if something else is at the path."""
@@ -98,13 +98,12 @@ class GalleryFile:
             raise GalleryError("the file already exists", "Choose another name, or delete it first.", target)
         try:
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".nasion-") as folder:
-                draft = GalleryFile(Path(folder) / target.name)
-                draft.name = self.name
-                draft.path.touch(mode=0o600)
-                with self.reading() as tables, draft._connection() as copy:
+                draft = Path(folder) / target.name
+                draft.touch(mode=0o600)
+                with self.reading() as tables, GalleryFile(draft, target)._connection() as copy:
                     tables.db.backup(copy)
-                draft.check(thorough=True)
-                draft.path.replace(target)
+                GalleryFile(draft, self.name).check(thorough=True)
+                draft.replace(target)
         except OSError as error:
             raise _unwritable(error, target) from None
 
