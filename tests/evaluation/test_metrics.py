@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from pyeer.cmc_stats import get_cmc_curve
+from pyeer.eer_stats import calculate_roc, get_eer_values, get_fmr_op
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
 from nasion.evaluation import ScoreTable, measure, table, tally
@@ -33,6 +35,19 @@ def test_cmc_agrees_with_scikit_learn():
     found = measure(ScoreTable(scores, probes, references)).identification
     for k in (1, 5, 10, 20):
         assert found.rank[k].value == found.cmc[k - 1] == pytest.approx(top_k_accuracy_score(probes, scores, k=k))
+
+
+def test_eer_vr_and_cmc_agree_with_pyeer():
+    scores, probes, references, genuine = search()
+    found = measure(ScoreTable(scores, probes, references))
+    _, fmr, fnmr = calculate_roc(scores[genuine].tolist(), scores[~genuine].tolist())
+    assert found.verification.eer.value == pytest.approx(get_eer_values(fmr, fnmr)[-1], abs=1 / genuine.sum())
+    assert 1 - found.verification.vr[0.01].value == pytest.approx(get_fmr_op(fmr, fnmr, 0.01)[1], abs=1 / genuine.sum())
+    assert 1 - found.verification.vr[0.001].value == pytest.approx(
+        get_fmr_op(fmr, fnmr, 0.001)[1], abs=1 / genuine.sum()
+    )
+    ranked = {n: ([probes[n]], sorted(enumerate(row), key=lambda pair: -pair[1])) for n, row in enumerate(scores)}
+    assert found.identification.cmc[:20] == pytest.approx(get_cmc_curve(ranked, 20))
 
 
 def test_figures_stay_exact_when_the_table_comes_in_blocks_and_few_impostors_are_kept(monkeypatch):

@@ -7,6 +7,7 @@ of the false match rate, which it would otherwise lower.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import final
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _MAX_NUMBERS, _N_RANGES = 12, 5
 _N_BINS = 60
 
 
+@final
 @dataclass(frozen=True)
 class Decisions:
     """The errors of comparisons at one threshold. `fnmr` leaves failed scans out, and `frr` counts them as rejected."""
@@ -34,6 +36,7 @@ class Decisions:
     frr: Rate
 
 
+@final
 @dataclass(frozen=True)
 class SearchDecisions:
     """The errors of searches at one threshold. `fpir` is None if no probe was a stranger."""
@@ -52,6 +55,7 @@ class Group:
     vr: Rate | None
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Verification:
     """One-to-one results.
@@ -78,6 +82,7 @@ class Verification:
         return min((fmr for fmr in self.vr if fmr >= DEFAULT_FMR), default=None)
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Identification:
     """One-to-many results.

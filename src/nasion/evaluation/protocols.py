@@ -46,7 +46,8 @@ def choose_protocol(
     if "expression" in name:
         dataset = with_estimated_expressions(dataset, cache=cache)
     partitioned = dataset.kind == "frgc" and any(scan.tags.get("partition") in _SEMESTERS for scan in dataset.entries)
-    training, tested = [], []
+    training: list[Entry] = []
+    tested: list[Entry] = []
     for scan in dataset.entries:
         trains = scan.role == "train" or (partitioned and scan.tags.get("partition") == frgc.TRAINING_PARTITION)
         (training if trains else tested).append(scan)
@@ -178,7 +179,7 @@ def _official_roc(
     request: _Request, description: str, targets: list[bee.Signature], queries: list[bee.Signature], mask: np.ndarray
 ) -> Protocol:
     sides, missing = [], set()
-    for signatures, used in ((queries, mask.any(axis=1)), (targets, mask.any(axis=0))):
+    for signatures, used in ((queries, mask.max(axis=1)), (targets, mask.max(axis=0))):
         scans = frgc.resolve(signatures, request.dataset)
         sides.append({place: scan for place, scan in enumerate(scans) if used[place] and scan})
         missing |= {signatures[place].recording for place in np.flatnonzero(used) if not scans[place]}

@@ -73,7 +73,7 @@ class Resampler:
         if not len(hits):
             return None
         counts = [np.bincount(subjects, weights, len(self._copies)) for weights in (hits, None)]
-        n_hits, n_trials = np.float32(counts) @ self._copies
+        n_hits, n_trials = np.array(counts, dtype=np.float32) @ self._copies
         with np.errstate(invalid="ignore"):
             return Rate.estimate(float(np.mean(hits)), n_hits / n_trials, len(hits) / self.n_repeats)
 
