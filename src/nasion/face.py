@@ -55,6 +55,8 @@ class Face:
     scan_to_face : (4, 4) float
         The rigid motion from the scan's own axes, in mm.
     quality : Quality
+    centre_mm : where the mean face's nose tip lies when the whole face is aligned with it. Unlike the person's
+        own nose tip, it does not move with their expression.
     preparation : the name of the preparation that made it
     scale : millimetres in one unit of the scan's source
     n_faces : how many faces the scan showed; this is the nearest to the sensor
@@ -66,6 +68,7 @@ class Face:
     landmarks: Mapping[str, np.ndarray]
     scan_to_face: np.ndarray
     quality: Quality
+    centre_mm: tuple[float, float, float] = (0.0, 0.0, 0.0)
     preparation: str = "default"
     scale: float = 1.0
     n_faces: int = 1
@@ -95,6 +98,7 @@ class Face:
             "landmarks": {name: point.tolist() for name, point in self.landmarks.items()},
             "scan_to_face": self.scan_to_face.tolist(),
             "quality": asdict(self.quality),
+            "centre_mm": self.centre_mm,
             "origin": {name: getattr(self, name) for name in ("preparation", "scale", "n_faces", "source")},
         }
         return archive.pack(header, {"depth": self.depth, "measured": np.packbits(self.measured)})
@@ -109,6 +113,7 @@ class Face:
             landmarks={name: np.array(header["landmarks"][name]) for name in LANDMARKS},
             scan_to_face=np.array(header["scan_to_face"]),
             quality=Quality(**header["quality"] | {"advice": tuple(header["quality"]["advice"])}),
+            centre_mm=tuple(header["centre_mm"]),
             **header["origin"],
         )
 

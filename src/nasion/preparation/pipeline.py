@@ -1,15 +1,95 @@
 """The stages of preparation, in order."""
 
-from nasion.face import Face
-from nasion.readers import ScanLike
-from nasion.scan import Scan
+from dataclasses import dataclass
 
+import numpy as np
+
+from nasion.errors import ModelError, NoFaceError
+from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face
+from nasion.geometry.rigid import motion, move
+from nasion.preparation.assess import assess, refusal
+from nasion.preparation.fit import Fit
+from nasion.preparation.locate import Located, locate
+from nasion.preparation.resample import RangeImage, resample
+from nasion.preparation.shape import N_GRID_VERTICES, face_shape
+from nasion.readers import ScanLike, as_scan
+
+# Raised whenever a preparation would give another face for the same scan, so that caches and galleries notice.
 REVISIONS = {"default": 1, "paper": 1}
 
 
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """What each stage made of a scan, and the `refusal` if the face is too poor to match."""
+
+    located: Located
+    image: RangeImage
+    face: Face
+    refusal: NoFaceError | None
+
+
 def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Face:
-    raise NotImplementedError
+    """Find the face in a scan, and turn it into a frontal range image.
+
+    Parameters
+    ----------
+    scan : a `Scan`, a file, or an (n, 3) array, in any orientation
+    preparation : "default", or "paper" for that of Lei et al.
+    cropped : whether the scan is already cropped and posed. Only the paper's preparation relies on it.
+
+    Raises
+    ------
+    NoFaceError
+        If the scan shows no face, or too little of one.
+    ScanError
+        If it cannot be read, or its scale is unknown.
+    """
+    if preparation not in REVISIONS:
+        raise ModelError(f"there is no preparation called {preparation!r}", f"Use {' or '.join(REVISIONS)}.")
+    stages = run_stages(scan)
+    if stages.refusal:
+        raise stages.refusal
+    if preparation == "paper":
+        from nasion.preparation.paper import prepare_as_published
+
+        return prepare_as_published(stages.located.scan, stages.face, cropped=cropped)
+    return stages.face
 
 
-def measured_surface(scan: Scan, face: Face) -> Scan:
-    raise NotImplementedError
+def run_stages(scan: ScanLike) -> Stages:
+    """Locate, register, resample and assess. Raises ScanError if there is no face to go on with."""
+    located = locate(as_scan(scan))
+    fit = located.face.fit
+    nose_tip = fit.vertices[N_GRID_VERTICES]
+    scan_to_face = motion(np.eye(3), -nose_tip) @ fit.scan_to_shape
+    image = resample(located.scan, scan_to_face, face_shape(), fit.vertices - nose_tip)
+    face = _face(located, image)
+    return Stages(located, image, face, refusal(face.quality, face.source))
+
+
+def _face(located: Located, image: RangeImage) -> Face:
+    """Put the origin on the measured nose tip, which lies a little above or below the fitted one."""
+    scan, fit = located.scan, located.face.fit
+    lift = image.depth[NOSE_ROW, NOSE_COL]
+    origin = fit.vertices[N_GRID_VERTICES].astype(np.float64) + np.array([0, 0, lift])
+    scan_to_face = motion(np.eye(3), -origin) @ fit.scan_to_shape
+    landmarks = dict(zip(LANDMARKS, fit.vertices[N_GRID_VERTICES:] - origin, strict=True)) | {"nose_tip": np.zeros(3)}
+    sensor = None if scan.sensor is None else move(scan.sensor, scan_to_face)
+    return Face(
+        depth=image.depth - lift,
+        measured=image.measured,
+        landmarks=landmarks,
+        scan_to_face=scan_to_face,
+        quality=assess(image, expression_mm=_expression_mm(fit), sensor=sensor),
+        centre_mm=tuple((-origin).tolist()),
+        scale=scan.scale,
+        n_faces=located.n_faces,
+        source=scan.source,
+    )
+
+
+def _expression_mm(fit: Fit) -> float:
+    shape = face_shape()
+    some_modes = shape.modes[::7]
+    moves = some_modes @ (fit.coefficients * shape.is_expression).astype(np.float32)
+    return float(np.linalg.norm(moves) / np.sqrt(len(moves)))

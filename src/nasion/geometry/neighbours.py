@@ -1,0 +1,144 @@
+"""Who is near whom in a point cloud, and what that says about its surface."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nasion.jit import kernel
+
+_MAX_CELLS_ALONG_X = 1 << 14
+
+
+class Neighbours(NamedTuple):
+    """The neighbours of query `i` are `indices[starts[i]:starts[i + 1]]`."""
+
+    starts: np.ndarray
+    indices: np.ndarray
+
+
+def within(points: np.ndarray, queries: np.ndarray, radius_mm: float) -> Neighbours:
+    """Find the (n, 3) `points` closer than `radius_mm` to each of the (m, 3) `queries`."""
+    points, queries = np.ascontiguousarray(points, np.float32), np.ascontiguousarray(queries, np.float32)
+    n_rows = max(1 << 15, 1 << len(points).bit_length())
+    cell_starts = np.zeros(n_rows + _MAX_CELLS_ALONG_X + 3, np.int32)
+    order = np.empty(len(points), np.int32)
+    _sort_into_cells(points, 1 / radius_mm, n_rows, cell_starts, order)
+    starts = np.zeros(len(queries) + 1, np.int64)
+    indices = np.empty(max(32 * len(queries), 1 << 18), np.int32)
+    in_order = points.take(order, axis=0)
+    while not _search(in_order, order, cell_starts, n_rows, queries, float(radius_mm), starts, indices):
+        indices = np.empty(4 * len(indices), np.int32)
+    return Neighbours(starts, indices[: starts[-1]])
+
+
+def local_means(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> np.ndarray:
+    """The weighted mean of each query's neighbours among the (n, 3) float32 `points`."""
+    means = np.empty((len(near.starts) - 1, 3), np.float32)
+    _local_means(points, weights, near.starts, near.indices, means)
+    return means
+
+
+def greatest(values: np.ndarray, near: Neighbours) -> np.ndarray:
+    """The greatest of the (n,) `values` among each query's neighbours, of which it needs at least one."""
+    return np.maximum.reduceat(values.take(near.indices), near.starts[:-1])
+
+
+def plane_normals(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> np.ndarray:
+    """The unit normal, of either sign, of the plane through each point's neighbours; zero if they lie on a line."""
+    normals = np.zeros_like(points)
+    _plane_normals(points, weights, local_means(points, weights, near), near.starts, near.indices, normals)
+    return normals
+
+
+@kernel
+def _cell(point: np.ndarray, per_mm: float, dy: int, dz: int, n_rows: int) -> int:
+    """Hash a row of cells by y and z, and keep the cells along x side by side. Rows may overlap."""
+    x = min(max(point[0] * per_mm + _MAX_CELLS_ALONG_X // 2, 1), _MAX_CELLS_ALONG_X)
+    y, z = math.floor(point[1] * per_mm) + dy, math.floor(point[2] * per_mm) + dz
+    return ((131 * y + 8779 * z) & (n_rows - 1)) + int(x)
+
+
+@kernel
+def _sort_into_cells(points: np.ndarray, per_mm: float, n_rows: int, starts: np.ndarray, order: np.ndarray) -> None:
+    zero = np.int64(0)
+    for i in range(len(points)):
+        starts[_cell(points[i], per_mm, zero, zero, n_rows)] += 1
+    for cell in range(1, len(starts)):
+        starts[cell] += starts[cell - 1]
+    for i in range(len(points)):
+        cell = _cell(points[i], per_mm, zero, zero, n_rows)
+        starts[cell] -= 1
+        order[starts[cell]] = i
+
+
+@kernel
+def _search(
+    points: np.ndarray,
+    order: np.ndarray,
+    cell_starts: np.ndarray,
+    n_rows: int,
+    queries: np.ndarray,
+    radius: float,
+    starts: np.ndarray,
+    indices: np.ndarray,
+) -> bool:
+    """Returns False if `indices` is too short."""
+    n, limit = 0, np.float32(radius * radius)
+    for i in range(len(queries)):
+        x, y, z = queries[i, 0], queries[i, 1], queries[i, 2]
+        for row in range(9):
+            cell = _cell(queries[i], 1 / radius, row // 3 - 1, row % 3 - 1, n_rows)
+            first, last = cell_starts[cell - 1], cell_starts[cell + 2]
+            if n + last - first > len(indices):
+                return False
+            for j in range(first, last):
+                dx, dy, dz = points[j, 0] - x, points[j, 1] - y, points[j, 2] - z
+                # Writing always and counting only the hits spares the processor a branch it cannot predict.
+                indices[n] = order[j]
+                n += dx * dx + dy * dy + dz * dz < limit
+        starts[i + 1] = n
+    return True
+
+
+@kernel
+def _local_means(
+    points: np.ndarray, weights: np.ndarray, starts: np.ndarray, indices: np.ndarray, means: np.ndarray
+) -> None:
+    for i in range(len(means)):
+        x = y = z = total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            j = indices[k]
+            weight = float(weights[j])
+            x, y, z = x + weight * points[j, 0], y + weight * points[j, 1], z + weight * points[j, 2]
+            total += weight
+        means[i, 0], means[i, 1], means[i, 2] = x / total, y / total, z / total
+
+
+@kernel
+def _plane_normals(
+    points: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    normals: np.ndarray,
+) -> None:
+    for i in range(len(points)):
+        xx = xy = xz = yy = yz = zz = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            j = indices[k]
+            x, y, z = points[j, 0] - means[i, 0], points[j, 1] - means[i, 1], points[j, 2] - means[i, 2]
+            w = weights[j]
+            xx, xy, xz = xx + w * x * x, xy + w * x * y, xz + w * x * z
+            yy, yz, zz = yy + w * y * y, yz + w * y * z, zz + w * z * z
+        # The scatter's adjugate has the normal as its leading eigenvector, which power iteration finds at once.
+        a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
+        d, e, f = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
+        if a + d + f <= 0.01 * (xx + yy + zz) ** 2:
+            continue
+        u, v, w = (a, b, c) if a >= d and a >= f else (b, d, e) if d >= f else (c, e, f)
+        for _ in range(2):
+            u, v, w = a * u + b * v + c * w, b * u + d * v + e * w, c * u + e * v + f * w
+        length = math.sqrt(u * u + v * v + w * w)
+        normals[i, 0], normals[i, 1], normals[i, 2] = u / length, v / length, w / length

@@ -1,0 +1,92 @@
+"""Rating a prepared face, in words that someone at the scanner can act on."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from nasion.errors import NoFaceError
+from nasion.face import Quality, pixel_positions
+from nasion.preparation.resample import RangeImage
+
+MIN_COVERAGE = 0.3
+MAX_SPACING_MM = 8.0
+
+# Ellipses of x, y, half-width and half-height in mm. Left and right are the viewer's.
+_FACE = (0, 0, 56, 72)
+_PARTS = {
+    "nose": (0, 10, 12, 20),
+    "forehead": (0, 60, 38, 12),
+    "left side of the face": (-38, 0, 15, 35),
+    "right side of the face": (38, 0, 15, 35),
+    "lower face": (0, -48, 28, 22),
+}
+
+
+def assess(image: RangeImage, *, expression_mm: float, sensor: np.ndarray | None) -> Quality:
+    """Rate a range image. `sensor` is where the sensor stood in the face's frame, if that is known."""
+    coverage = _share(image.measured, _FACE)
+    yaw_deg, pitch_deg = (None, None) if sensor is None else _turn(sensor)
+    faults = [
+        *_pose_faults(yaw_deg or 0, pitch_deg or 0),
+        *_missing_parts(image),
+        (image.spacing_mm / 3.5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
+        (image.noise_mm / 0.7, f"noisy ({image.noise_mm:.1f} mm), scan from closer or fuse a burst of frames"),
+        (expression_mm / 5, "strong expression, relax the face"),
+    ]
+    blurring = math.hypot(1, image.noise_mm * min(image.spacing_mm, 2) / 1.2, image.spacing_mm / 6, expression_mm / 10)
+    return Quality(
+        score=coverage / blurring,
+        coverage=coverage,
+        noise_mm=image.noise_mm,
+        spacing_mm=image.spacing_mm,
+        expression_mm=expression_mm,
+        yaw_deg=yaw_deg,
+        pitch_deg=pitch_deg,
+        advice=tuple(text for severity, text in sorted(faults, reverse=True) if severity > 1),
+    )
+
+
+def refusal(quality: Quality, source: str) -> NoFaceError | None:
+    """Why a face of this quality cannot be matched, if it cannot."""
+    if quality.spacing_mm > MAX_SPACING_MM:
+        cause = f"the face is too coarse, with {quality.spacing_mm:.1f} mm between points"
+        return NoFaceError(cause, "Scan from closer, or export the scan at its full resolution.", source)
+    if quality.coverage < MIN_COVERAGE:
+        cause = f"only {quality.coverage:.0%} of the face was measured ({'; '.join(quality.advice)})"
+        return NoFaceError(cause, "Scan the whole face from the front.", source)
+    return None
+
+
+def _turn(sensor: np.ndarray) -> tuple[float, float]:
+    """Yaw towards the viewer's right and pitch downwards, in degrees."""
+    x, y, z = sensor.tolist()
+    return math.degrees(math.atan2(-x, z)), math.degrees(math.atan2(y, math.hypot(x, z)))
+
+
+def _pose_faults(yaw_deg: float, pitch_deg: float) -> list[tuple[float, str]]:
+    # Cubed, so that a turn is named before the missing side that it causes.
+    return [
+        (abs(yaw_deg / 30) ** 3, f"turned {abs(yaw_deg):.0f}°, face the sensor"),
+        (abs(pitch_deg / 30) ** 3, f"tilted {'down' if pitch_deg > 0 else 'up'} {abs(pitch_deg):.0f}°, look level"),
+    ]
+
+
+def _missing_parts(image: RangeImage) -> list[tuple[float, str]]:
+    faults = []
+    for name, ellipse in _PARTS.items():
+        missing, covered = 1 - _share(image.measured, ellipse), _share(image.covered, ellipse)
+        text = f"{name} covered, move hair, hands or glasses away" if covered > missing / 3 else f"{name} not measured"
+        faults.append((missing / 0.5, text))
+    return faults
+
+
+def _share(mask: np.ndarray, ellipse: tuple[int, int, int, int]) -> float:
+    pixels = _pixels_in(ellipse)
+    return np.count_nonzero(mask.take(pixels)) / len(pixels)
+
+
+@cache
+def _pixels_in(ellipse: tuple[int, int, int, int]) -> np.ndarray:
+    (x, y), (centre_x, centre_y, half_width, half_height) = pixel_positions(), ellipse
+    return np.flatnonzero(((x - centre_x) / half_width) ** 2 + ((y - centre_y) / half_height) ** 2 < 1)

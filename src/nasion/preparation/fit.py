@@ -1,0 +1,164 @@
+"""Fitting pose, identity and expression together, so that neither a smile nor a long nose tilts the frame."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nasion.geometry.rigid import motion, rotation_about
+from nasion.jit import kernel
+from nasion.preparation.cloud import Cloud
+from nasion.preparation.shape import FIELD_CELL_MM, FIELD_CORNER_MM, GRID, FaceShape, grid_normals
+
+_N_ROWS, _N_COLS = GRID
+_CORNER_X, _CORNER_Y, _CORNER_Z = FIELD_CORNER_MM.tolist()
+
+
+class Step(NamedTuple):
+    """One Gauss-Newton step, which frees the largest `n_modes` and expects errors of `error_mm`."""
+
+    n_modes: int
+    error_mm: float
+
+
+# Stiff and forgiving at first, supple and strict at last. Tuned on simulated scans.
+ROUGH = (Step(0, 6.0), Step(0, 4.0), Step(12, 3.0), Step(24, 2.0))
+FINE = (Step(40, 1.5), Step(64, 1.0), Step(108, 0.7), Step(108, 0.6))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The deformable face laid on a scan.
+
+    Attributes
+    ----------
+    scan_to_shape : (4, 4), the motion into the frame of the `FaceShape`
+    coefficients : (n_modes,)
+    vertices : (n, 3) float32, the fitted face in that frame
+    matches : (m,) int32, the vertex nearest to each point that lies over the face
+    errors : (m,) float32, how far each such point lies above the face, in mm over the vertex's tolerance
+    weights : (m,) float32, those points' weights in the cloud
+    """
+
+    scan_to_shape: np.ndarray
+    coefficients: np.ndarray
+    vertices: np.ndarray
+    matches: np.ndarray
+    errors: np.ndarray
+    weights: np.ndarray
+
+
+def fit(
+    shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, coefficients: np.ndarray, steps: Sequence[Step]
+) -> Fit:
+    """Refine a pose and coefficients by robust point-to-plane least squares, with a normal prior on the modes."""
+    coefficients = coefficients.copy()
+    vertices = shape.vertices(coefficients) if coefficients.any() else shape.mean
+    normals = grid_normals(vertices)
+    for step in steps:
+        rows, *_ = _linearise(shape, cloud, scan_to_shape, vertices, normals, step)
+        change = _solve(rows, coefficients[: step.n_modes])
+        scan_to_shape = motion(rotation_about(change[:3]), change[3:6]) @ scan_to_shape
+        if step.n_modes:
+            coefficients[: step.n_modes] += change[6:]
+            vertices = shape.vertices(coefficients)
+            normals = grid_normals(vertices)
+    _, *agreement = _linearise(shape, cloud, scan_to_shape, vertices, normals, Step(0, steps[-1].error_mm))
+    return Fit(scan_to_shape, coefficients, vertices, *agreement)
+
+
+def _linearise(
+    shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, vertices: np.ndarray, normals: np.ndarray, step: Step
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """One weighted equation for each point over the face, and those points' matches, errors and weights."""
+    points, point_normals = np.empty((2, *cloud.points.shape), np.float32)
+    np.matmul(cloud.points, scan_to_shape[:3, :3].T.astype(np.float32), out=points)
+    np.matmul(cloud.normals, scan_to_shape[:3, :3].T.astype(np.float32), out=point_normals)
+    points += scan_to_shape[:3, 3].astype(np.float32)
+    matches = np.empty(len(points), np.int32)
+    _match(points, vertices, shape.nearest, matches)
+    rows = np.empty((len(points), 7 + step.n_modes), np.float32)
+    errors, weights = np.empty((2, len(points)), np.float32)
+    n = _write_equations(
+        points, point_normals, cloud.weights, matches, vertices, normals, shape.tolerance, shape.modes,
+        step.error_mm, rows, errors, weights,
+    )  # fmt: skip
+    return rows[:n], matches[:n], errors[:n], weights[:n]
+
+
+def _solve(rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """The turn, shift and change of coefficients that best meet the equations, whose last column is their error."""
+    products = (rows.T @ rows).astype(np.float64)
+    system, target = products[:-1, :-1], -products[:-1, -1]
+    # The pose is damped only enough to stay put when no point lies over the face.
+    system += np.diag(np.concatenate([[10.0] * 3, [0.01] * 3, np.ones(len(coefficients))]))
+    target[6:] -= coefficients
+    return np.linalg.solve(system, target)
+
+
+@kernel
+def _match(points: np.ndarray, vertices: np.ndarray, nearest: np.ndarray, matches: np.ndarray) -> None:
+    """Start from the mean face's nearest vertex, and walk over the deformed grid while that comes nearer."""
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        u, v, w = (x - _CORNER_X) / FIELD_CELL_MM, (y - _CORNER_Y) / FIELD_CELL_MM, (z - _CORNER_Z) / FIELD_CELL_MM
+        inside = 0 <= u < nearest.shape[0] and 0 <= v < nearest.shape[1] and 0 <= w < nearest.shape[2]
+        best = int(nearest[int(u), int(v), int(w)]) if inside else -1
+        here, least = -1, np.float32(np.inf)
+        while best != here:
+            here = best
+            row, col = min(max(here // _N_COLS, 1), _N_ROWS - 2), min(max(here % _N_COLS, 1), _N_COLS - 2)
+            for down in range(-1, 2):
+                for across in range(-1, 2):
+                    other = np.uint64((row + down) * _N_COLS + col + across)
+                    dx, dy, dz = vertices[other, 0] - x, vertices[other, 1] - y, vertices[other, 2] - z
+                    distance = dx * dx + dy * dy + dz * dz
+                    if distance < least:
+                        best, least = np.int64(other), distance
+        matches[i] = best
+
+
+@kernel
+def _write_equations(
+    points: np.ndarray,
+    point_normals: np.ndarray,
+    point_weights: np.ndarray,
+    matches: np.ndarray,
+    vertices: np.ndarray,
+    normals: np.ndarray,
+    tolerance: np.ndarray,
+    modes: np.ndarray,
+    error_mm: float,
+    rows: np.ndarray,
+    errors: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    """Fill the outputs, and `matches` in place, for the points that lie over the face. Returns their number."""
+    n = 0
+    for i in range(len(points)):
+        v = matches[i]
+        if v < 0:
+            continue
+        x, y, z, nx, ny, nz = points[i, 0], points[i, 1], points[i, 2], normals[v, 0], normals[v, 1], normals[v, 2]
+        dx, dy, dz = x - vertices[v, 0], y - vertices[v, 1], z - vertices[v, 2]
+        height = nx * dx + ny * dy + nz * dz
+        aside = dx * dx + dy * dy + dz * dz - height * height
+        if nx * nx + ny * ny + nz * nz < 0.5 or aside > 16 + height * height:
+            continue
+        agreement = abs(nx * point_normals[i, 0] + ny * point_normals[i, 1] + nz * point_normals[i, 2])
+        spread = error_mm * tolerance[v]
+        # Geman-McClure weights, stricter above the skin: that is where hair, hands and glasses are.
+        surprise = height / (spread * (1.8 if height > 0 else 3.0))
+        scale = np.float32(math.sqrt(point_weights[i] * min(0.1 + 1.3 * agreement, 1)) / (spread * (1 + surprise**2)))
+        nx, ny, nz = nx * scale, ny * scale, nz * scale
+        row = rows[n]
+        row[0], row[1], row[2] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
+        row[3], row[4], row[5], row[-1] = nx, ny, nz, height * scale
+        for_modes, along_x, along_y, along_z = row[6:-1], modes[v, 0], modes[v, 1], modes[v, 2]
+        for mode in range(len(for_modes)):
+            for_modes[mode] = -(nx * along_x[mode] + ny * along_y[mode] + nz * along_z[mode])
+        matches[n], errors[n], weights[n] = v, height / tolerance[v], point_weights[i]
+        n += 1
+    return n

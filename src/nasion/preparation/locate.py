@@ -1,0 +1,78 @@
+"""Settling a scan's unit by the face in it, and choosing among several faces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nasion.errors import NoFaceError, ScanError
+from nasion.geometry.rigid import move
+from nasion.preparation.cloud import thin
+from nasion.preparation.find import CERTAIN, Found, find_faces
+from nasion.preparation.shape import face_shape
+from nasion.scan import Scan
+
+# Simulated adults' faces are within 0.86 and 1.14 of the mean size, at 3.5 standard deviations.
+_LIFE_SIZES = (0.84, 1.17)
+# The sizes, from corner to corner, that a scan of unknown scale is tried at: a bare face up to a bust.
+_TRIAL_EXTENTS_MM = np.geomspace(170, 900, 9)
+_MAX_TRIAL_POINTS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """A `scan` at its true scale, the `face` in it that is nearest to the sensor, and how many faces it shows."""
+
+    scan: Scan
+    face: Found
+    n_faces: int
+
+
+def locate(scan: Scan) -> Located:
+    """Find the face in a scan.
+
+    Raises
+    ------
+    NoFaceError
+        If there is none.
+    ScanError
+        If there is one, but not at life size in any unit that the scan might have.
+    """
+    for scale in (scan.scale, *scan.other_scales):
+        scaled = scan if scale == scan.scale else scan.at_scale(scale)
+        if faces := find_faces(thin(scaled), nose=scaled.nose):
+            sensor = np.zeros(3) if scaled.sensor is None else scaled.sensor
+            nearest = min(faces, key=lambda face: float(np.linalg.norm(move(sensor, face.fit.scan_to_shape))))
+            if scan.scale_known or _LIFE_SIZES[0] < _size(nearest) < _LIFE_SIZES[1]:
+                return Located(scaled, nearest, len(faces))
+    if scale := _life_size_scale(scan):
+        raise ScanError(
+            f"the scan's scale is unknown: its face is {scan.scale / scale:.1f} times life size",
+            f"Give the millimetres in one unit of the file with --scale. An average face would need {scale:.3g}, "
+            "but only a measured scale will match.",
+            scan.source,
+        )
+    remedy = "Scan a whole face from the front. If there is one, give --units, or point at it with --nose X,Y,Z."
+    raise NoFaceError("no face found", remedy, scan.source)
+
+
+def _size(face: Found) -> float:
+    """The size of the fitted face at rest, relative to the mean face."""
+    shape = face_shape()
+    at_rest = shape.vertices(face.fit.coefficients * ~shape.is_expression)
+    return float(np.sqrt(at_rest.var(axis=0).sum() / shape.mean.var(axis=0).sum()))
+
+
+def _life_size_scale(scan: Scan) -> float | None:
+    """The scale that would give the scan a face of average size, if any does."""
+    step = len(scan.points) // _MAX_TRIAL_POINTS + 1
+    sample = Scan(scan.points[::step], scan.triangles if step == 1 else None, units="mm")
+    extent_mm = float(np.linalg.norm(np.subtract(*np.quantile(sample.points, [0.99, 0.01], axis=0))))
+    if not 0 < extent_mm < np.inf:
+        return None
+    trials = [
+        (face.likeness, scan.scale * factor / _size(face))
+        for factor in _TRIAL_EXTENTS_MM / extent_mm
+        for face in find_faces(thin(sample.at_scale(factor)))
+    ]
+    likeness, scale = max(trials, default=(0.0, None))
+    return scale if likeness >= CERTAIN else None

@@ -1,0 +1,187 @@
+"""From a scan's points to a range image, by measuring them against the fitted face.
+
+What is resampled is each point's height above the fitted face. That height is small and smooth, so a spike stands
+out from it, hair and hands show as patches far above it, and a hole is filled with the shape that belongs there.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
+from nasion.geometry.filters import blur, fill, fill_holes, sample, splat
+from nasion.geometry.mesh import cover_with_points, rasterise
+from nasion.jit import kernel
+from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape, grid_triangles
+from nasion.scan import Scan
+
+# Points further than this from the fitted face are something else, such as the back of the head.
+_MAX_HEIGHT_MM = 10.0
+# A patch is not skin if its height, as a root mean square over the tolerance, is above this. Tuned on simulated hair.
+_COVERED_MM = 1.25
+_MIN_COSINE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class RangeImage:
+    """What resampling gives. The images have a face's `SHAPE`.
+
+    Attributes
+    ----------
+    depth : float32, in mm, finite everywhere
+    measured : bool, where there were points on the skin
+    covered : bool, where there were points on something else
+    noise_mm, spacing_mm : the scatter of the points and the distance between them
+    """
+
+    depth: np.ndarray
+    measured: np.ndarray
+    covered: np.ndarray
+    noise_mm: float
+    spacing_mm: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Template:
+    """The fitted face as images: its depth, the cosine of its slope, and its tolerance (0 where there is no skin)."""
+
+    depth: np.ndarray
+    cosine: np.ndarray
+    tolerance: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    """The points over the face: their `indices` in the scan, their pixels, and their `rises` in z above it."""
+
+    indices: np.ndarray
+    rows: np.ndarray
+    cols: np.ndarray
+    rises: np.ndarray
+    cosines: np.ndarray
+    tolerances: np.ndarray
+
+    def image(self, weights: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted sum of the rises at each pixel, and the sum of the weights, both blurred."""
+        sums, totals = splat(self.rows, self.cols, self.rises, weights, SHAPE)
+        return (blur(sums, sigma), blur(totals, sigma)) if sigma > 0.5 else (sums, totals)
+
+
+def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: np.ndarray) -> RangeImage:
+    """Make the range image of a scan, given the fitted `vertices` in the face's frame."""
+    template = _render(shape, vertices)
+    samples = _over_face(scan.points, scan_to_face, template)
+    spacing_mm = gap_mm = _spacing(samples)
+    if scan.triangles is not None and spacing_mm > 1.3:
+        samples = _over_face(_fill_triangles(scan.points, scan.triangles, samples.indices), scan_to_face, template)
+        gap_mm = _spacing(samples)
+
+    smooth, density = _smooth_rise(samples, gap_mm)
+    is_sound, noise_mm = _without_spikes(samples, smooth)
+    seen = (density * gap_mm**2 > 0.3) & (template.tolerance > 0)
+    covered = seen & _is_covered(smooth * template.cosine / np.maximum(template.tolerance, 1), seen, noise_mm)
+    measured = seen & ~covered
+
+    sums, totals = samples.image(is_sound.astype(np.float32), 0.4 * gap_mm)
+    rise = fill(sums * measured, totals * measured, enough=0.25 / gap_mm**2)
+    return RangeImage(template.depth + rise, measured, covered, noise_mm, spacing_mm)
+
+
+def _render(shape: FaceShape, vertices: np.ndarray) -> _Template:
+    grid = vertices[:N_GRID_VERTICES]
+    pixels = np.column_stack([NOSE_COL + grid[:, 0], NOSE_ROW - grid[:, 1]])
+    depth = rasterise(pixels, grid[:, 2], grid_triangles(), SHAPE)
+    # The grid is stretched across an open mouth, where there is no skin.
+    drops, mean_drops = (
+        np.gradient(points[:N_GRID_VERTICES, 1].reshape(GRID), axis=0) for points in (grid, shape.mean)
+    )
+    tolerance = np.where((drops - mean_drops).ravel() < -1.5, -1, shape.tolerance[:N_GRID_VERTICES])
+    tolerance_image = rasterise(pixels, tolerance, grid_triangles(), SHAPE)
+
+    depth = fill_holes(depth)
+    down, across = np.gradient(depth)
+    cosine = 1 / np.sqrt(1 + down * down + across * across)
+    return _Template(depth, cosine, np.where((tolerance_image > 0.9) & (cosine > _MIN_COSINE), tolerance_image, 0))
+
+
+def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template) -> _Samples:
+    indices, columns = np.empty(len(points), np.int32), np.empty((5, len(points)), np.float32)
+    n = _project(points, scan_to_face.astype(np.float32), template.depth, template.cosine, template.tolerance,
+                 indices, columns)  # fmt: skip
+    rows, cols, depths, cosines, tolerances = columns[:, :n]
+    return _Samples(indices[:n], rows, cols, depths - sample(template.depth, rows, cols), cosines, tolerances)
+
+
+def _spacing(samples: _Samples) -> float:
+    """The side of the square of surface that a typical point has to itself."""
+    if len(samples.rows) == 0:
+        return math.inf
+    areas = blur(splat(samples.rows, samples.cols, samples.cosines, np.ones_like(samples.rows), SHAPE)[0], 4.0)
+    some = _some(samples)
+    return float(_middle(sample(areas, samples.rows[some], samples.cols[some])) ** -0.5)
+
+
+def _fill_triangles(points: np.ndarray, triangles: np.ndarray, over_face: np.ndarray) -> np.ndarray:
+    """Points a millimetre apart on the triangles that touch the face."""
+    touches = np.zeros(len(points), bool)
+    touches[over_face] = True
+    corners = touches.take(triangles)
+    return cover_with_points(points, triangles.compress(corners[:, 0] | corners[:, 1] | corners[:, 2], axis=0), 1.1)
+
+
+def _smooth_rise(samples: _Samples, gap_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    """A smooth image of the rise that spikes hardly move, and one of the points on a square millimetre."""
+    sigma = min(max(1.4, 0.8 * gap_mm), 10.0)
+    nearness = 1 / (1 + (samples.rises * samples.cosines / (3 * samples.tolerances)) ** 2)
+    sums, totals = samples.image(nearness * nearness, sigma)
+    counts = splat(samples.rows, samples.cols, samples.rises, np.ones_like(nearness), SHAPE)[1]
+    return sums / (totals + np.float32(1e-9)), blur(counts, sigma)
+
+
+def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, float]:
+    """Which points lie with their neighbours, and how far such points scatter."""
+    strays = np.abs(samples.rises - sample(smooth, samples.rows, samples.cols)) * samples.cosines
+    noise_mm = 1.4826 * _middle(strays[_some(samples)])  # From a normal distribution's median size to its deviation.
+    return strays < 3 * noise_mm + 0.8 * samples.tolerances, noise_mm
+
+
+def _is_covered(heights: np.ndarray, seen: np.ndarray, noise_mm: float) -> np.ndarray:
+    """The patches that lie off the fitted face, with a margin. The cap keeps that margin to a few millimetres."""
+    energy = blur(np.minimum(heights * heights, 9) * seen, 3.0)
+    return energy > (_COVERED_MM**2 + noise_mm**2) * blur(seen, 3.0)
+
+
+def _some(samples: _Samples) -> slice:
+    """Enough of the samples for a median."""
+    return slice(None, None, len(samples.rows) // 2000 + 1)
+
+
+def _middle(values: np.ndarray) -> float:
+    return float(np.sort(values)[len(values) // 2]) if len(values) else math.inf
+
+
+@kernel
+def _project(
+    points: np.ndarray,
+    motion: np.ndarray,
+    depth: np.ndarray,
+    cosine: np.ndarray,
+    tolerance: np.ndarray,
+    indices: np.ndarray,
+    columns: np.ndarray,
+) -> int:
+    """Note the row, column, depth, cosine and tolerance of each point near the skin. Returns their number."""
+    n = 0
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        col = NOSE_COL + (motion[0, 0] * x + motion[0, 1] * y + motion[0, 2] * z + motion[0, 3])
+        row = NOSE_ROW - (motion[1, 0] * x + motion[1, 1] * y + motion[1, 2] * z + motion[1, 3])
+        if 0 <= row < depth.shape[0] - 1.001 and 0 <= col < depth.shape[1] - 1.001:
+            r, c = int(row + 0.5), int(col + 0.5)
+            height = motion[2, 0] * x + motion[2, 1] * y + motion[2, 2] * z + motion[2, 3]
+            if tolerance[r, c] > 0 and abs(height - depth[r, c]) * cosine[r, c] < _MAX_HEIGHT_MM:
+                indices[n], columns[0, n], columns[1, n], columns[2, n] = i, row, col, height
+                columns[3, n], columns[4, n] = cosine[r, c], tolerance[r, c]
+                n += 1
+    return n

@@ -1,0 +1,96 @@
+"""The deformable face that is fitted to every scan: a grid of vertices with modes of identity and expression."""
+
+import math
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib import resources
+from typing import Self
+
+import numpy as np
+
+from nasion import archive
+from nasion.jit import kernel
+
+FILE_NAME = "face_shape.npz"
+
+GRID = (73, 57)
+N_GRID_VERTICES = GRID[0] * GRID[1]
+
+# The box around the mean face in which `FaceShape.nearest` answers.
+FIELD_CORNER_MM = np.array([-92.0, -112.0, -108.0])
+FIELD_CELL_MM = 4.0
+FIELD_SHAPE = (46, 56, 33)
+
+
+@dataclass(frozen=True, eq=False)
+class FaceShape:
+    """A face is `mean + modes @ coefficients`, with unit normal coefficients. The mean's nose tip is the origin.
+
+    The vertices are the `GRID`, row by row from the forehead down, and then the `face.LANDMARKS`.
+
+    Attributes
+    ----------
+    mean : (n, 3) float32, in mm
+    modes : (n, 3, n_modes) float32, in mm, largest first
+    is_expression : (n_modes,) bool
+    tolerance : (n,) float32
+        How far a real face may lie from the fitted one, relative to the cheeks.
+    nearest : `FIELD_SHAPE` int16
+        The mean's vertex nearest to each cell of space, or -1 far from the face.
+    """
+
+    mean: np.ndarray
+    modes: np.ndarray
+    is_expression: np.ndarray
+    tolerance: np.ndarray
+    nearest: np.ndarray
+
+    def vertices(self, coefficients: np.ndarray) -> np.ndarray:
+        """The (n, 3) vertices of the face with these coefficients."""
+        flat_modes = self.modes.reshape(-1, self.modes.shape[2])
+        return self.mean + (flat_modes @ coefficients.astype(np.float32)).reshape(-1, 3)
+
+    def to_bytes(self) -> bytes:
+        """The shape, for `from_bytes`, with its modes rounded to 16 bits."""
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        step = float(np.abs(self.modes).max()) / np.iinfo(np.int16).max
+        return archive.pack({"step_mm": step}, arrays | {"modes": np.round(self.modes / step).astype(np.int16)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read what `to_bytes` wrote."""
+        header, arrays = archive.unpack(data)
+        return cls(**arrays | {"modes": arrays["modes"] * np.float32(header["step_mm"])})
+
+
+@cache
+def face_shape() -> FaceShape:
+    """The shape that ships with nasion, distilled from ICT-FaceKit."""
+    return FaceShape.from_bytes((resources.files("nasion") / "data" / FILE_NAME).read_bytes())
+
+
+@cache
+def grid_triangles() -> np.ndarray:
+    """The grid as (m, 3) int32 triangles."""
+    index = np.arange(N_GRID_VERTICES, dtype=np.int32).reshape(GRID)
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+def grid_normals(vertices: np.ndarray) -> np.ndarray:
+    """The outward unit normal at each grid vertex, (N_GRID_VERTICES, 3) float32: zero along the border."""
+    normals = np.zeros((*GRID, 3), np.float32)
+    _grid_normals(vertices[:N_GRID_VERTICES].reshape(*GRID, 3), normals)
+    return normals.reshape(-1, 3)
+
+
+@kernel
+def _grid_normals(grid: np.ndarray, normals: np.ndarray) -> None:
+    for row in range(1, grid.shape[0] - 1):
+        for col in range(1, grid.shape[1] - 1):
+            left, right, up, down = grid[row, col - 1], grid[row, col + 1], grid[row - 1, col], grid[row + 1, col]
+            ax, ay, az = right[0] - left[0], right[1] - left[1], right[2] - left[2]
+            bx, by, bz = up[0] - down[0], up[1] - down[1], up[2] - down[2]
+            x, y, z = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+            scale = np.float32(1) / math.sqrt(x * x + y * y + z * z + np.float32(1e-9))
+            normals[row, col, 0], normals[row, col, 1], normals[row, col, 2] = x * scale, y * scale, z * scale
