@@ -31,6 +31,7 @@ _HOMES = {
     "prepare": "preparation",
     "read": "readers",
     "train": "training",
+    "write_report": "report.evaluation",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,6 +1,7 @@
 """Per-scan work, spread over this machine's cores or over a Dask cluster, with progress."""
 
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -60,7 +61,8 @@ def showing_progress(tracker: Tracker) -> AbstractContextManager[None]:
 def cluster(address: str | None) -> Iterator[None]:
     """Run per-scan work on the Dask scheduler at `address` inside this block, or locally if it is None."""
     if address is None:
-        yield
+        with _setting(_client, None):
+            yield
         return
     try:
         from distributed import Client
@@ -130,7 +132,9 @@ def _threads(run: Callable[[Sequence[Any]], Any]) -> Iterator[_Workers]:
 def _dask_workers(run: Callable[[Sequence[Any]], Any], client: Any) -> Iterator[_Workers]:
     # The function may carry a model, so it is sent once. As a task's result, and unlike scattered
     # data, it can be made again when the worker that held it dies.
-    shared = client.submit(partial(partial, run), pure=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(partial(partial, run), pure=False)
     n_threads = max(1, sum(client.nthreads().values()))
     yield _Workers(lambda batch: client.submit(partial(_call, batch), shared, pure=False), n_threads, 8)
 

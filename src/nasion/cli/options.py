@@ -40,7 +40,7 @@ Units = Annotated[
 Scale = Annotated[float | None, typer.Option("--scale", help="Millimetres in one unit of the scans.")]
 Intrinsics = Annotated[
     str | None,
-    typer.Option("--intrinsics", metavar="FILE|FX,FY,CX,CY", help="The camera that took the depth images."),
+    typer.Option("--intrinsics", metavar="FILE|FX,FY,CX,CY|ortho:MM", help="The camera that took the depth images."),
 ]
 DepthUnit = Annotated[
     float | None, typer.Option("--depth-unit", metavar="MM", help="Millimetres in one step of a depth image.")
