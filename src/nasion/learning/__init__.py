@@ -1,0 +1,1 @@
+"""Statistical learning, from arrays to arrays."""
