@@ -1,0 +1,64 @@
+"""A table of results that keeps a paper's figures in columns of their own, labelled with the data behind them."""
+
+from dataclasses import dataclass
+
+from nasion.evaluation.rates import Rate
+
+
+@dataclass(frozen=True)
+class Row:
+    """One variant's results, each with a cell for every measure: None where it is unknown.
+
+    Attributes
+    ----------
+    published : shares between 0 and 1, or nothing if the paper has no figure for this row
+    """
+
+    label: str
+    measured: tuple[Rate | None, ...]
+    published: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """One experiment on one dataset.
+
+    Attributes
+    ----------
+    title : with the paper's number for the table or figure
+    heading : what the rows vary
+    measures : what the cells of a row are, such as "Rank-1"
+    measured_on, published_on : the data behind our figures and behind the paper's
+    notes : how the scans were split, and where that differs from the paper
+    """
+
+    title: str
+    heading: str
+    measures: tuple[str, ...]
+    rows: tuple[Row, ...]
+    measured_on: str
+    published_on: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def published_columns(self) -> dict[str, list[str]]:
+        """For each measure that the paper gives at all, its figure for every row, as text."""
+        columns = {
+            measure: [row.published[place] if row.published else None for row in self.rows]
+            for place, measure in enumerate(self.measures)
+        }
+        return {
+            measure: ["-" if share is None else f"{share:.1%}" for share in shares]
+            for measure, shares in columns.items()
+            if any(shares)
+        }
+
+    def __str__(self) -> str:
+        columns = [[self.heading, *(row.label for row in self.rows)]]
+        for place, measure in enumerate(self.measures):
+            columns.append([measure, *(str(row.measured[place] or "-") for row in self.rows)])
+        columns += [[f"Published {measure}", *cells] for measure, cells in self.published_columns.items()]
+        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+        lines = ["   ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+        source = f" The published figures are on {self.published_on}." if self.published_columns else ""
+        return "\n".join([self.title, f"Measured on {self.measured_on}.{source}", *lines, *self.notes])
