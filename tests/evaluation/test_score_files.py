@@ -68,7 +68,7 @@ def test_a_file_of_all_pairs_serves_any_protocol_of_single_scans(tmp_path):
 def test_an_exported_pair_list_with_scores_added_in_a_spreadsheet_is_read(tmp_path):
     protocol = choose_protocol(toys.dataset(["007", "Zoë"], 2))
     exporting.write_pairs(tmp_path, protocol)
-    assert [(row["path"], row["role"]) for row in rows_of(tmp_path / "scans.csv")][1:3] == [
+    assert [(row["path"], row["role"]) for row in rows_of(tmp_path / "pairs-scans.csv")][1:3] == [
         ("Zoë/0.ply", "enrol"),
         ("007/1.ply", "probe"),
     ]

@@ -95,7 +95,7 @@ def test_a_score_file_is_never_written_over_by_its_own_report(folder, run_nasion
 
 def test_pairs_are_exported_without_reading_a_scan(folder, run_nasion):
     run_nasion("evaluate", "scans", "--protocol", "all-pairs", "--pairs", "--out", "pairs", cwd=folder)
-    assert {file.name for file in (folder / "pairs").iterdir()} == {"pairs.csv", "scans.csv"}
+    assert {file.name for file in (folder / "pairs").iterdir()} == {"pairs.csv", "pairs-scans.csv"}
     assert len(rows_of(folder / "pairs/pairs.csv")) == 25 * 24 // 2
 
 

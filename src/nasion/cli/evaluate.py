@@ -84,9 +84,10 @@ def evaluate(
     from nasion.evaluation.protocols import choose_protocol
     from nasion.report.evaluation import write_report
 
-    for file in scores or []:
-        if file.resolve().parent == out.resolve() and file.name.startswith("scores"):
-            raise NasionError("the results would be written over this file", "Give --out another folder.", file)
+    written = "pairs*" if pairs_only else "scores*"
+    for file in filter(None, (dataset, labels, *(scores or []))):
+        if file.is_file() and file.resolve().parent == out.resolve() and file.match(written):
+            raise NasionError("the results could be written over this file", "Give --out another folder.", file)
     found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), labels=labels, raw=raw)
     say(found.describe())
     cache = cache or out / "nasion-cache"

@@ -41,14 +41,14 @@ def write_scores(path: Path, protocol: Protocol, table: ScoreTable, only: Pairs 
 
 
 def write_pairs(folder: Path, protocol: Protocol) -> None:
-    """Write `pairs.csv`, which lacks only a `score` column, and `scans.csv`, which says what each scan is for."""
+    """Write `pairs.csv`, which lacks only a `score` column, and `pairs-scans.csv`, which gives each scan's role."""
     probes, references = _id_cells(protocol)
     with _open(folder / "pairs.csv") as file:
         file.write(f"{_ID_COLUMNS}\n")
         for row, probe in enumerate(probes):
             columns = np.flatnonzero(protocol.counted_pairs(slice(row, row + 1))).tolist()
             file.write("".join(f"{probe},{references[column]}\n" for column in columns))
-    with _open(folder / "scans.csv") as file:
+    with _open(folder / "pairs-scans.csv") as file:
         file.write("path,subject,role,split\n")
         for number, split in enumerate(protocol.splits, start=1):
             enrolled = [scan for scans in split.references for scan in scans]

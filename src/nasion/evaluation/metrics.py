@@ -5,7 +5,6 @@ with a failed scan counts as rejected, and its probe as never found. An impostor
 of the false match rate, which it would otherwise lower.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import final
 
@@ -48,7 +47,7 @@ class SearchDecisions:
 
 @dataclass(frozen=True)
 class Group:
-    """The results of the probes that share a tag's value. `vr` is at the threshold set on all the probes."""
+    """The results of the mated probes that share a tag's value. `vr` is at the threshold set on all pairs."""
 
     n_probes: int
     rank_1: Rate | None
@@ -240,29 +239,27 @@ def _share_failed(failed: np.ndarray | None, subjects: np.ndarray, resampler: Re
 def _breakdown(
     table: ScoreTable, genuine: Pairs, verification: Verification | None, ranks: np.ndarray | None, resampler: Resampler
 ) -> dict[str, dict[str, Group]]:
-    probes, references = table.labels
-    mated = np.isin(probes, references)
+    probes, mated = table.labels[0], np.unique(genuine.probes)
 
-    def results(members: np.ndarray) -> Group:
-        searches, pairs = members & mated, genuine[members[genuine.probes]]
-        rank_1 = None if ranks is None else resampler.share(ranks[searches] == 1, probes[searches])
+    def results(rows: np.ndarray) -> Group:
+        pairs = genuine[np.isin(genuine.probes, rows)]
+        rank_1 = None if ranks is None else resampler.share(ranks[rows] == 1, probes[rows])
         vr = None
         if verification and verification.headline_fmr:
             threshold = np.float64(verification.thresholds[verification.headline_fmr])
             vr = resampler.share(pairs.scores >= threshold, probes[pairs.probes])
-        return Group(int(members.sum()), rank_1, vr)
+        return Group(len(rows), rank_1, vr)
 
-    grouped = {name: _groups(values) for name, values in table.tags.items()}
+    grouped = {name: _groups(np.array(values, dtype=str)[mated]) for name, values in table.tags.items()}
     return {
-        name: {value: results(members) for value, members in groups.items()}
+        name: {value: results(mated[members]) for value, members in groups.items()}
         for name, groups in grouped.items()
         if len(groups) > 1
     }
 
 
-def _groups(tags: Sequence[str]) -> dict[str, np.ndarray]:
+def _groups(values: np.ndarray) -> dict[str, np.ndarray]:
     """Which probes have each value, or each range of a number. Nothing if there are too many values to read."""
-    values = np.array(tags)
     known = values != ""
     names = np.unique(values[known])
     try:

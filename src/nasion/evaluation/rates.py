@@ -48,6 +48,11 @@ def percent(share: float) -> str:
     return f"{share:.{max(1, -1 - math.floor(math.log10(rarer))) if rarer > 0 else 0}%}"
 
 
+def nominal(share: float) -> str:
+    """A round share as a percentage with no spare digits, such as 0.1%."""
+    return f"{100 * share:.6f}".rstrip("0").rstrip(".") + "%"
+
+
 @dataclass(frozen=True, eq=False)
 class Trials:
     """(n,) scores, the labels of the subjects on their two sides, and how many trials each stands for."""

@@ -6,17 +6,17 @@ from typing import cast
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from nasion.evaluation import Metrics
 from nasion.evaluation.metrics import Verification
+from nasion.evaluation.rates import nominal
 from nasion.evaluation.tradeoff import Tradeoff
 from nasion.report.page import COLOURS, new_axes, plain
 
 MAX_RANK = 20
-_N_POINTS = 300
+_N_POINTS, _BAND_STEP = 301, 10
 _STYLES = ("-", "--", "-.", ":")
-_PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.6f}".rstrip("0").rstrip(".") + "%")
 
 
 def roc(results: Mapping[str, Metrics]) -> Figure:
@@ -27,12 +27,12 @@ def roc(results: Mapping[str, Metrics]) -> Figure:
         _draw(axes, label, accepts, 1 - rejects, 1 - band)
     axes.set_xscale("log")
     _fit_shares(axes)
-    return _finished(axes, "lower right")
+    return _finished(axes)
 
 
 def det(results: Mapping[str, Metrics]) -> Figure:
-    """The false non-match rate, failed scans included, against the false match rate, on logarithmic axes."""
-    return _errors(_verifications(results), "False match rate", "False non-match rate")
+    """The false reject rate, which counts failed scans, against the false match rate, on logarithmic axes."""
+    return _errors(_verifications(results), "False match rate", "False reject rate")
 
 
 def open_set(results: Mapping[str, Metrics]) -> Figure:
@@ -52,7 +52,7 @@ def cmc(results: Mapping[str, Metrics]) -> Figure:
             axes.lines[-1].set(marker="o", markersize=3, drawstyle="default")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5], min_n_ticks=1))
     _fit_shares(axes)
-    return _finished(axes, "lower right")
+    return _finished(axes)
 
 
 def histogram(verification: Verification) -> Figure:
@@ -67,7 +67,7 @@ def histogram(verification: Verification) -> Figure:
         axes.stairs(shares, edges, fill=True, color=colour, alpha=0.55, label=label)
     if verification.at_threshold:
         axes.axvline(verification.at_threshold.threshold, color="0.2", linestyle=":", label="Threshold")
-    return _finished(axes, "best")
+    return _finished(axes)
 
 
 def _verifications(results: Mapping[str, Metrics]) -> dict[str, Tradeoff]:
@@ -80,7 +80,7 @@ def _errors(tradeoffs: Mapping[str, Tradeoff], xlabel: str, ylabel: str) -> Figu
         _draw(axes, label, *_points(tradeoff))
     one_error = min(1 / tradeoff.n_genuine for tradeoff in tradeoffs.values())
     axes.set(xscale="log", yscale="log", ylim=(min(one_error / 2, 0.05), 1))
-    return _finished(axes, "upper right")
+    return _finished(axes)
 
 
 def _points(tradeoff: Tradeoff) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -88,7 +88,7 @@ def _points(tradeoff: Tradeoff) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     curve = tradeoff.curve
     accepts = np.geomspace(min(tradeoff.lowest_rate, 0.5), 1, _N_POINTS)
     rejects = curve.rejects[np.searchsorted(-curve.accepts, -accepts)]
-    some = accepts[:: _N_POINTS // 30]
+    some = accepts[::_BAND_STEP]
     rates = [tradeoff.rejects_at(rate) for rate in some]
     band = [np.interp(np.log(accepts), np.log(some), bound) for bound in np.array([(r.low, r.high) for r in rates]).T]
     return accepts, rejects, np.array(band)
@@ -107,9 +107,9 @@ def _fit_shares(axes: Axes) -> None:
     axes.set_ylim(max(-0.01, 1 - 1.05 * span), 1 + 0.02 * span)
 
 
-def _finished(axes: Axes, corner: str) -> Figure:
+def _finished(axes: Axes) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         if axis is axes.yaxis or axis.get_scale() == "log":
-            axis.set(major_formatter=_PERCENT, minor_locator=NullLocator())
-    axes.legend(loc=corner, frameon=False, fontsize=9)  # type: ignore[call-overload]
+            axis.set(major_formatter=lambda share, _: nominal(share), minor_locator=NullLocator())
+    axes.legend(frameon=False, fontsize=9)
     return cast(Figure, axes.figure)

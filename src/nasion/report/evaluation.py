@@ -58,13 +58,15 @@ def write_report(
     plots, histograms = _curves(evaluation), _histograms(evaluation, stems)
     for plot in plots + histograms:
         (folder / "figures" / f"{plot.name}.pdf").write_bytes(figure_bytes(plot.figure, "pdf"))
+    root = protocol.dataset.root.resolve()
     write_page(
         "evaluation.html",
         folder / "report.html",
         evaluation=evaluation,
-        dataset_name=protocol.dataset.root.resolve().name,
+        dataset_name=(root.parent if root.name.lower() == "manifest.csv" else root).name,
         record=record,
         tables=summary.tables(evaluation),
+        breakdown=summary.breakdown(evaluation),
         plots=plots + histograms,
         worst={name: examples.worst_pairs(evaluation, result) for name, result in evaluation.results.items()},
         failures=examples.failed_scans(evaluation),
@@ -72,7 +74,6 @@ def write_report(
         abridged=abridged,
         difference_mm=DIFFERENCE_RANGE_MM,
         percent=percent,
-        nominal=summary.nominal,
     )
     return folder / "report.html"
 

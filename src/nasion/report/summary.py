@@ -10,28 +10,27 @@ from typing import Any
 import nasion
 from nasion.evaluation import Evaluation, Metrics, Result
 from nasion.evaluation.metrics import FMRS, FPIRS, RANKS
-from nasion.evaluation.rates import N_RESAMPLES, Rate
+from nasion.evaluation.rates import N_RESAMPLES, Rate, nominal
 
 Cell = Rate | str | None
 Table = dict[str, list[Cell]]
+# One method's headings, names and values. Every method has the same headings and names, with None for what it lacks.
+_Column = Iterator[tuple[str, str, Cell]]
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn")
 
 
 def tables(evaluation: Evaluation) -> dict[str, Table]:
     """Under each heading, each figure's name with a cell for every method. What no method has is left out."""
-    columns = [list(_figures(result.metrics)) for result in evaluation.results.values()]
-    found: dict[str, Table] = {}
-    for row in zip(*columns, strict=True):
-        heading, name, _ = row[0]
-        if any(cells := [cell for _, _, cell in row]):
-            found.setdefault(heading, {})[name] = cells
-    return found
+    return _side_by_side([_figures(result.metrics) for result in evaluation.results.values()])
 
 
-def nominal(rate: float) -> str:
-    """A round rate, such as 0.1%."""
-    return f"{100 * rate:.4f}".rstrip("0").rstrip(".") + "%"
+def breakdown(evaluation: Evaluation) -> dict[str, dict[str, Table]]:
+    """For each tag, a table like `tables` whose headings are the tag's values."""
+    results = evaluation.results.values()
+    return {
+        tag: _side_by_side([_by_tag(each.metrics, tag) for each in results]) for tag in evaluation.metrics.breakdown
+    }
 
 
 def record(evaluation: Evaluation) -> dict[str, Any]:
@@ -64,8 +63,24 @@ def record(evaluation: Evaluation) -> dict[str, Any]:
     )
 
 
-def _figures(metrics: Metrics) -> Iterator[tuple[str, str, Cell]]:
-    """The same headings and names for any metrics, each with its value or None."""
+def _side_by_side(columns: list[_Column]) -> dict[str, Table]:
+    found: dict[str, Table] = {}
+    for row in zip(*columns, strict=True):
+        heading, name, _ = row[0]
+        if any(cells := [cell for _, _, cell in row]):
+            found.setdefault(heading, {})[name] = cells
+    return found
+
+
+def _by_tag(metrics: Metrics, tag: str) -> _Column:
+    headline = metrics.verification and metrics.verification.headline_fmr
+    for value, group in metrics.breakdown[tag].items():
+        yield value, "Rank 1", group.rank_1
+        for fmr in FMRS:
+            yield value, f"VR at {nominal(fmr)} FMR", group.vr if fmr == headline else None
+
+
+def _figures(metrics: Metrics) -> _Column:
     pairs, searches = metrics.verification, metrics.identification
     for fmr in FMRS:
         yield "Verification", f"VR at {nominal(fmr)} FMR", pairs and pairs.vr.get(fmr)
@@ -75,11 +90,8 @@ def _figures(metrics: Metrics) -> Iterator[tuple[str, str, Cell]]:
     for fpir in FPIRS:
         yield "Identification", f"FNIR at {nominal(fpir)} FPIR", searches and searches.fnir.get(fpir)
 
-    heading, verify, identify = (
-        "At the model's own thresholds",
-        pairs and pairs.at_threshold,
-        searches and searches.at_threshold,
-    )
+    heading = "At the model's own thresholds"
+    verify, identify = pairs and pairs.at_threshold, searches and searches.at_threshold
     yield heading, "Threshold to verify", verify and f"{verify.threshold:.4g}"
     yield heading, "FMR", verify and verify.fmr
     yield heading, "FNMR", verify and verify.fnmr
