@@ -1,5 +1,118 @@
-"""The `scans` commands."""
+"""The `inspect` command."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from nasion import archive, parallel
+from nasion.cli import options
+from nasion.cli.matching import Burst, Scans, scans_at
+from nasion.cli.output import EXIT_ERROR, complain, print_json
+from nasion.errors import NasionError
+
+if TYPE_CHECKING:
+    from nasion.report.inspection import Inspection
+
 app = typer.Typer()
+
+
+@app.command()
+def inspect(
+    scans: Scans,
+    image: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each scan's stages in this folder.")] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write each prepared face here as PLY and depth PNG, with its landmarks."),
+    ] = None,
+    burst: Burst = False,
+    units: options.Units = None,
+    scale: options.Scale = None,
+    intrinsics: options.Intrinsics = None,
+    depth_unit: options.DepthUnit = None,
+    nose: options.Nose = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say whether each scan shows a face, where it is and how good.
+
+    \b
+    Examples:
+      nasion inspect visitor.ply --image pictures
+      nasion inspect today/*.obj --units cm --json
+      nasion inspect frames/*.png --burst --export faces
+    """
+    from nasion.report import inspection
+
+    probes = scans_at(scans, options.read_options(units, scale, intrinsics, depth_unit, nose), burst)
+    captures = [scans] if burst else [[path] for path in scans]
+    inputs, failed = {os.path.realpath(path) for path in scans}, False
+    # Results show progress themselves, unless they go elsewhere.
+    label = "" if os.isatty(1) else "Inspecting"
+    for paths, found in zip(captures, parallel.each(inspection.inspect, probes, label=label), strict=True):
+        assert isinstance(found, inspection.Inspection)
+        files = _outputs(found, _output_name(paths), image, export)
+        _write(files, inputs)
+        facts = {"scan": str(paths[0]), **found.facts(), "files": [str(file) for file in files]}
+        if as_json:
+            print_json(facts)
+        else:
+            _print_facts(facts)
+        if found.error:
+            failed = True
+            complain(found.error)
+    if failed:
+        raise typer.Exit(EXIT_ERROR)
+
+
+def _output_name(paths: list[Path]) -> str:
+    """A name that tells these scans from any others, in this run or a later one: `folder-scan-3fa2c1d9`."""
+    first, digest = paths[0].absolute(), hashlib.sha256(b"\0".join(bytes(path.absolute()) for path in paths))
+    return f"{first.parent.name[:24].lstrip('.')}-{first.stem[:32]}-{digest.hexdigest()[:8]}".lstrip("-")
+
+
+def _outputs(found: "Inspection", name: str, image: Path | None, export: Path | None) -> dict[Path, bytes]:
+    files = {}
+    if image:
+        from nasion.report.stages import failure_png, stages_png
+
+        if found.stages:
+            files[image / f"{name}.stages.png"] = stages_png(found.stages)
+        elif found.scan and found.error:
+            files[image / f"{name}.stages.png"] = failure_png(found.scan, found.error)
+    if export and found.face:
+        from nasion.report.export import EXPORTS
+
+        files |= {export / f"{name}{suffix}": write(found.face) for suffix, write in EXPORTS.items()}
+    return files
+
+
+def _write(files: dict[Path, bytes], inputs: set[str]) -> None:
+    if clashes := [file for file in files if os.path.realpath(file) in inputs]:
+        raise NasionError("this scan would be overwritten", "Write to another folder.", clashes[0])
+    for file, data in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        archive.write_privately(file, data)
+
+
+def _print_facts(facts: dict[str, Any]) -> None:
+    print(f"{facts['scan']}: {'refused' if facts['error'] else 'face found'}")
+    rows = [*_describe_face(facts)] if facts["n_faces"] else []
+    for label, text in rows + [("wrote", file) for file in facts["files"]]:
+        print(f"  {label:17}{text}")
+
+
+def _describe_face(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    quality, unit = facts["quality"], facts["unit"] or f"{facts['scale']:g} mm"
+    details = "{coverage:.0%} measured, spacing {spacing_mm:.1f} mm, noise {noise_mm:.2f} mm".format(**quality)
+    yield "quality", f"{quality['score']:.2f} ({details})"
+    for line in facts["advice"]:
+        yield "advice", line
+    yield "faces", f"{facts['n_faces']}, of which this is the nearest" if facts["n_faces"] > 1 else "1"
+    if quality["yaw_deg"] is not None:
+        yield "head", "yaw {yaw_deg:.0f}°, pitch {pitch_deg:.0f}°".format(**quality)
+    yield "unit", f"{unit} (inferred)" if facts["unit_inferred"] else unit
+    for name, (x, y, z) in facts["landmarks_mm"].items():
+        yield name.replace("_", " "), f"{x:.1f}, {y:.1f}, {z:.1f} mm"

@@ -1,0 +1,81 @@
+"""The main job, on the simulated people that come with nasion."""
+
+import tempfile
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from nasion.datasets import open_dataset
+from nasion.face import Face
+from nasion.gallery import Gallery, Identification
+from nasion.report.stages import BAD, GOOD, SOFT, portrait
+
+SAMPLES = Path(str(resources.files("nasion") / "data" / "samples"))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A sample that was identified. `subject` is who it really shows, or None if they were not enrolled."""
+
+    subject: str | None
+    expression: str
+    face: Face
+    result: Identification
+
+    @property
+    def is_right(self) -> bool:
+        return self.result.subject == self.subject
+
+
+@dataclass(frozen=True, eq=False)
+class Demo:
+    """The face that each subject was `enrolled` with, and the `trials` that followed."""
+
+    enrolled: dict[str, Face]
+    trials: list[Trial]
+
+
+def run_demo() -> Demo:
+    """Enrol one neutral scan of each sample person in a gallery that is not kept, and identify all the others."""
+    entries = open_dataset(SAMPLES / "manifest.csv").entries
+    enrolled, trials = {}, []
+    with tempfile.TemporaryDirectory() as folder:
+        gallery = Gallery(Path(folder) / "people.db")
+        for entry in (entry for entry in entries if entry.role == "enrol"):
+            gallery.enrol(entry.subject, entry.file)
+            enrolled[entry.subject] = gallery.model.prepare(entry.file)
+        for entry in (entry for entry in entries if entry.role == "probe"):
+            face, subject = gallery.model.prepare(entry.file), entry.subject if entry.subject in enrolled else None
+            trials.append(Trial(subject, entry.tags["expression"], face, gallery.identify(face)))
+    return Demo(enrolled, trials)
+
+
+def draw_demo(demo: Demo, path: Path) -> None:
+    """Write a picture with a column for each person: their enrolled face, and below it each verdict on them."""
+    columns = [[trial for trial in demo.trials if trial.subject == subject] for subject in [*demo.enrolled, None]]
+    n_rows = 1 + max(map(len, columns))
+    figure = Figure(figsize=(1.55 * len(columns), 2.05 * n_rows + 0.5), layout="constrained")
+    grid = figure.add_gridspec(n_rows, len(columns))
+    for col, (subject, face) in enumerate(demo.enrolled.items()):
+        _draw_face(figure.add_subplot(grid[0, col]), face, subject, "black", "enrolled")
+    for col, trials in enumerate(columns):
+        for row, trial in enumerate(trials, start=1):
+            verdict = f"{'✓' if trial.is_right else '✗'} {trial.result.subject or 'stranger'}"
+            caption = f"{trial.expression}, score {trial.result.score:.1f}"
+            _draw_face(
+                figure.add_subplot(grid[row, col]), trial.face, verdict, GOOD if trial.is_right else BAD, caption
+            )
+    figure.suptitle("Enrolled with one scan, and identified by shape alone", x=0.005, ha="left", size=15, weight="bold")
+    note = "These faces are simulated. Blue was not measured as skin. A name needs a score of {:.1f}."
+    figure.supxlabel(note.format(demo.trials[0].result.threshold), x=0.005, ha="left", size=10, color=SOFT)
+    figure.savefig(path, dpi=120)
+
+
+def _draw_face(axes: Axes, face: Face, name: str, colour: str, caption: str) -> None:
+    axes.imshow(portrait(face), interpolation="bicubic")
+    axes.set(xticks=[], yticks=[], frame_on=False)
+    axes.set_title(name, loc="left", size=11, weight="bold", color=colour, pad=4)
+    axes.set_xlabel(caption, loc="left", size=9, color=SOFT, labelpad=3)
