@@ -36,8 +36,9 @@ def test_the_tokenizer_tells_words_from_missing_numbers():
         ("# Größe\n", "{x} {y} {z}\r", True),
         ("x\ty\tz\n", "{x}\t{y}\t{z}\n", True),
         ("x,y,z\n", '"{x}","{y}","{z}"\n', True),
-        (",name,Z (mm),Y (mm),X (mm)\n", '7,left, "{z}", {y}, {x}\n', False),
+        (",name,Z (mm),Y (mm),X (mm)\n", '7,"left, 2 up", "{z}", {y}, {x}\n', False),
         ("x,y,z,red,green,blue\n", ",,,200,150,120\n{x},{y},{z},,,\n", False),
+        ("x,y,z,time\n", "{x},{y},{z},2024-01-02 10:00\n", False),
         ("nan nan nan\n", "{x} {y} {z}\n", False),
     ],
 )
@@ -45,6 +46,19 @@ def test_text_clouds_are_read_however_they_were_saved(head, row, comma, encoding
     numbers = [[f"{value:.2f}".replace(".", "," if comma else ".") for value in point] for point in SQUARE]
     text = head + "".join(row.format(x=x, y=y, z=z) for x, y, z in numbers)
     assert load(text.encode(encoding), "a.csv").points.tolist() == SQUARE
+
+
+@pytest.mark.parametrize(
+    "row",
+    ['1.5,-20,"1,408.25"', '"1,5",-20,"1.408,25"', "1,5;-20;1.408,25", "1,5;-20;1 408,25", "1.5\t-20\t1,408.25"],
+)
+def test_thousands_may_be_grouped(row):
+    assert load(f"{row}\n".encode() * 2, "a.csv", units="mm").points.tolist() == [[1.5, -20, 1408.25]] * 2
+
+
+def test_a_comma_that_could_be_either_mark_is_refused():
+    with pytest.raises(ScanError, match="line 4 has"):
+        load(b"1.5;2.5;998\n" * 3 + b"1.5;2.5;1,002\n", "a.csv")
 
 
 @pytest.mark.parametrize("line", ["1.5 oops 3.5 9", "2.5 3.5 9", "1.2.3 2.5 3.5 9"])

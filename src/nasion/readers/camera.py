@@ -115,6 +115,8 @@ def _described(content: bytes, path: Path, shape: tuple[int, ...] | None) -> Cam
         raise ScanError(f"{path} is too large to be a camera's intrinsics", _REMEDY)
     try:
         return _parsed(content, shape)
+    except json.JSONDecodeError as error:
+        raise ScanError(f"{path} is not valid JSON at line {error.lineno}", _REMEDY) from None
     except (*MALFORMED, csv.Error):
         raise ScanError(f"{path} is not intrinsics from Open3D, RealSense or Azure Kinect", _REMEDY) from None
 

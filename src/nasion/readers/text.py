@@ -33,13 +33,13 @@ class Syntax:
     Attributes
     ----------
     spaces : further characters that only part tokens
-    delimiters : characters that part fields, where an empty field is a missing number
+    delimiter : a character that parts fields. An empty field is a missing number, and one of two tokens is a word.
     tails : characters from which the rest of a token is ignored
     rewrite : applied to each block of text first
     """
 
     spaces: str = ""
-    delimiters: str = ""
+    delimiter: str = ""
     tails: str = ""
     encoding: str = "utf-8-sig"
     rewrite: Callable[[str], str] = str
@@ -52,7 +52,7 @@ class Syntax:
             (_SPACE, " \t\v\f\x1a" + self.spaces),
             (_NEWLINE, "\n\r"),
             (_COMMENT, "#"),
-            (_DELIMITER, self.delimiters),
+            (_DELIMITER, self.delimiter),
             (_TAIL, self.tails),
         ]:
             kinds[list(characters.encode())] = kind
@@ -138,13 +138,14 @@ def tokenize(text: bytes, syntax: Syntax, line_number: int = 1) -> tuple[Lines, 
     characters = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
     values = np.empty(len(characters) + 1)
     table = np.empty((4, np.count_nonzero(characters <= ord("\r"))), np.int64)
-    n_values, n_lines, line_number = _tokenize(characters, syntax.kinds, line_number, values, table)
+    has_fields = bool(syntax.delimiter)
+    n_values, n_lines, line_number = _tokenize(characters, syntax.kinds, has_fields, line_number, values, table)
     return Lines(values[:n_values], *table[:, :n_lines]), line_number
 
 
 @kernel
 def _tokenize(
-    text: np.ndarray, kinds: np.ndarray, line_number: int, values: np.ndarray, table: np.ndarray
+    text: np.ndarray, kinds: np.ndarray, has_fields: bool, line_number: int, values: np.ndarray, table: np.ndarray
 ) -> tuple[int, int, int]:
     """Fill `values`, and a column of `table` for each line in the order of the fields of `Lines`."""
     at = n_values = n_lines = first = keyword = 0
@@ -164,6 +165,8 @@ def _tokenize(
             at = end
             while kinds[text[np.uint64(at)]] <= _TAIL:
                 at += 1
+            if has_fields and not field_is_empty:
+                n_values, value = n_values - 1, WORD
             values[np.uint64(n_values)] = value
             n_values += 1
             field_is_empty = False

@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
@@ -17,7 +17,7 @@ from nasion.readers.text import Syntax, encoding_of, read_lines, tokenize
 _SAMPLE_BYTES = 1 << 14
 # More than any list of landmarks has, and half the points of the coarsest usable scan.
 _MIN_LINES = 500
-_QUOTED_COMMA = re.compile(r'"([-+]?\d*),(\d+(?:[eE][-+]?\d+)?)"')
+_QUOTED = re.compile(r'"[^"\n]*"')
 _MAX_TITLE_ROWS = 50
 _AXIS = re.compile(r"\W*([xyz])(?:[ _](?:mm|cm|m|in))?\W*", re.IGNORECASE)
 
@@ -65,7 +65,7 @@ def _layout(file: BinaryIO) -> _Layout:
     encoding = encoding_of(sample)
     rows = re.split(r"\r\n?|\n", sample.decode(encoding, "replace"))
     syntax = _syntax(rows, encoding)
-    places = _named_places(rows, syntax.delimiters) or [0, 1, 2]
+    places = _named_places(rows, syntax.delimiter) or [0, 1, 2]
 
     lines, _ = tokenize(syntax.rewrite("\n".join(rows)).encode(), syntax)
     lines = lines[lines.counts > max(places)]
@@ -76,20 +76,31 @@ def _layout(file: BinaryIO) -> _Layout:
         raise ScanError("no line begins with three numbers", "Give x, y and z first, or name their columns.")
     first_line = points.line_numbers[0] if len(points) else len(rows)
     usual_count = statistics.mode(points.counts.tolist() or [0])
-    return _Layout(syntax, first_line, places, 0 if syntax.delimiters else usual_count)
+    return _Layout(syntax, first_line, places, 0 if syntax.delimiter else usual_count)
 
 
 def _syntax(rows: list[str], encoding: str) -> Syntax:
-    """The delimiter and the decimal mark, judged by the last rows that hold digits: titles come first."""
-    rows = [row for row in rows if re.match(r"[^#]*\d", row)]
-    text = "\n".join(row.partition("#")[0] for row in rows[len(rows) // 2 :])
-    syntax = partial(Syntax, spaces='"', encoding=encoding)
+    """The delimiter and the style of numbers, judged by the later rows that hold digits: titles come first."""
+    rows = [row for row in (row.partition("#")[0] for row in rows) if re.search(r"\d", row)]
+    rows = rows[len(rows) // 2 :]
+    text = "\n".join(rows)
     delimiter = next((mark for mark in ";|" if mark in text), "")
-    if re.search(r"\d\.\d", text):
-        return syntax(delimiters=delimiter or ("," if "," in text else ""))
-    if delimiter or re.search(r'[\d"][ \t]+[-+"]*\d', text):
-        return syntax(delimiters=delimiter, rewrite=lambda block: block.replace(",", "."))
-    return syntax(delimiters=",", rewrite=partial(_QUOTED_COMMA.sub, r"\1.\2"))
+    # Three numbers have two gaps between them. A date and time has one.
+    n_gaps = len(re.findall(r"\d[ \t]+(?=[-+]?\d)", _QUOTED.sub("0", text)))
+    if delimiter or n_gaps > len(rows) or "," not in text:
+        return Syntax('"', delimiter, encoding=encoding, rewrite=_plain_numbers(text, delimiter))
+    plain = _plain_numbers("".join(_QUOTED.findall(text)) or text, ",")
+    return Syntax('"', ",", encoding=encoding, rewrite=partial(_QUOTED.sub, lambda field: plain(field[0])))
+
+
+def _plain_numbers(sample: str, delimiter: str) -> Callable[[str], str]:
+    """A function that rewrites numbers like those of `sample` with a decimal point and no thousands mark."""
+    marks = ".,'\xa0\u202f" + (" " if delimiter else "")
+    grouping = re.compile(rf"[{marks}](?<=\d.)(?=\d{{3}}[.,]\d)")
+    sample, is_grouped = grouping.subn("", sample)
+    # Any other comma among decimal points is ambiguous, so it is made into something that will be refused.
+    comma = "?" if re.search(r"\d\.\d", sample) else "."
+    return lambda text: (grouping.sub("", text) if is_grouped else text).replace(",", comma)
 
 
 def _named_places(rows: list[str], delimiter: str) -> list[int] | None:
