@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from datasets.planted import write_people, write_scan
 
+from nasion import parallel
 from nasion.datasets import open_dataset
 from nasion.datasets.cache import cached_faces, prepared_faces
 from nasion.datasets.expressions import with_estimated_expressions
@@ -108,3 +109,13 @@ def test_expressions_are_estimated_against_each_persons_calmest_scan(tmp_path, p
     assert "estimated" in dataset.describe()
     labelled = replace(dataset, notes=())
     assert with_estimated_expressions(labelled) is labelled
+
+
+def test_a_cluster_fills_the_cache_with_the_faces_that_this_machine_makes(scans, cache):
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster,
+        parallel.cluster(cluster.scheduler_address),
+    ):
+        remote = cached_faces(open_dataset(scans).entries, "default", cache)
+    assert [face.to_bytes() for face in remote] == [face.to_bytes() for face in run(scans, None)]

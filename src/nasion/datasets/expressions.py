@@ -17,8 +17,9 @@ _MEANINGS = {
     "large": {"intensity": "high"},
 }
 
-# How much further than in a person's calmest scan a face may move and still count as neutral.
-NEUTRAL_MARGIN_MM = 0.5
+# Part of a person's own shape is always fitted as expression, so a scan is judged against their calmest. Up to
+# this many times that scan's motion, it is neutral. Tuned on 60 simulated people.
+NEUTRAL_RATIO = 1.6
 
 
 def with_labels(dataset: Dataset, path: str | os.PathLike[str]) -> Dataset:
@@ -62,7 +63,7 @@ def with_estimated_expressions(
         calmest[entry.subject] = min(motion, calmest.get(entry.subject, motion))
     tags = {
         entry.id: {
-            "expression": "neutral" if motion < calmest[entry.subject] + NEUTRAL_MARGIN_MM else "non-neutral",
+            "expression": "neutral" if motion < NEUTRAL_RATIO * calmest[entry.subject] else "non-neutral",
             "expression_source": "estimated",
         }
         for entry, motion in zip(dataset.entries, motions, strict=True)
