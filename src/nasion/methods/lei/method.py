@@ -1,0 +1,114 @@
+"""The method of Lei, Bennamoun and El-Sallam (Pattern Recognition 46, 2013), from a face to a score.
+
+`regions` is section 3.2, `features` 3.3, `classifiers` 3.4, and `closed_set` 3.5 and 3.6. We take the square root of
+each count, so that full and nearly empty bins are about equally noisy.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any, Self
+
+import numpy as np
+
+from nasion.archive import Arrays
+from nasion.errors import ModelError
+from nasion.face import Face
+from nasion.methods.base import Method
+from nasion.methods.lei import closed_set, open_set
+from nasion.methods.lei.classifiers import Classifiers
+from nasion.methods.lei.features import FEATURES, FIXED_RANGES, histograms
+from nasion.methods.lei.open_set import Background
+from nasion.methods.lei.regions import seed_points
+from nasion.methods.lei.settings import Settings
+
+
+class Lei(Method):
+    """Histograms of triangles from the nose tip, and an SVM for each subject. Keywords are those of `Settings`.
+
+    Untrained, it is the paper's closed-set method, and learns everything from the people it indexes. Once trained
+    on other people, it also compares two scans, and its scores have one scale in every gallery.
+    """
+
+    name = "lei"
+    block_size = None
+    # Every change to a gallery trains all its SVMs again, on a kernel matrix that grows as the square.
+    max_scans = 5000
+
+    def __init__(self, backgrounds: Iterable[Background] = (), /, **settings: Any) -> None:
+        offered = [field.name for field in fields(Settings)]
+        if unknown := set(settings).difference(offered):
+            raise ValueError(f"{min(unknown)} is not one of {', '.join(offered)}")
+        self.settings, self._backgrounds = Settings(**settings), tuple(backgrounds)
+
+    def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
+        if labels.max() == 0:
+            raise ModelError("lei cannot learn from one person", "Train it on more people.")
+        parts = self._parts(np.stack([self._describe(face) for face in faces]))
+        backgrounds = [Background.train(part, labels, self.settings.classifier) for part in parts]
+        return type(self)(backgrounds, **asdict(self.settings))
+
+    def encode(self, face: Face) -> np.ndarray:
+        descriptor = self._describe(face)
+        if not self._backgrounds:
+            return descriptor
+        return np.concatenate([own.scaling(part)[0] for own, part in self._with_backgrounds(descriptor[None])])
+
+    def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        if not self._backgrounds:
+            remedy = "Train a model with `nasion train --method lei`, and pass it as --model."
+            raise ModelError("lei cannot compare single scans until it is trained with these settings", remedy)
+        return self._open_set([own.enrol_apart(part) for own, part in self._with_backgrounds(references)], probes)
+
+    def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
+        if self._backgrounds:
+            return _joined(own.enrol(part, labels).to_arrays() for own, part in self._with_backgrounds(templates))
+        if labels.max() == 0:
+            raise ModelError("untrained, lei needs two enrolled people or more", "Enrol more, or train a model.")
+        return _joined(closed_set.train(part, labels, self.settings) for part in self._parts(templates))
+
+    def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
+        parts = _parted(index, self.settings.n_parts)
+        if self._backgrounds:
+            classifiers = [Classifiers.from_arrays(part, self.settings.classifier) for part in parts]
+            return self._open_set(classifiers, probes, candidates)
+        scores = closed_set.score(parts, self._parts(probes), self.settings)
+        return scores if candidates is None else scores[:, candidates]
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        return asdict(self.settings), _joined(background.to_arrays() for background in self._backgrounds)
+
+    @classmethod
+    def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        chosen = cls(**settings).settings
+        parts = _parted(arrays, chosen.n_parts) if arrays else []
+        return cls([Background.from_arrays(part, chosen.classifier) for part in parts], **settings)
+
+    def _describe(self, face: Face) -> np.ndarray:
+        """Each region's histograms, one after another (section 3.3.2)."""
+        settings, by_region = self.settings, []
+        for region in settings.regions.split("+"):
+            ranges = np.array(FIXED_RANGES[region]) if settings.ranges == "fixed" else None
+            counts = histograms(seed_points(face, region), settings.n_bins, ranges)
+            by_region.append(counts[[feature in settings.features for feature in FEATURES]])
+        return np.sqrt(by_region, dtype=np.float32).ravel()
+
+    def _open_set(self, parts: list[Classifiers], probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+        """The regions count equally, because the probabilities of section 3.6 assume that the probe is enrolled."""
+        scores = [open_set.score(*pair, chosen) for pair in zip(parts, self._parts(probes), strict=True)]
+        return np.mean(scores, axis=0)
+
+    def _parts(self, vectors: np.ndarray) -> np.ndarray:
+        """(n, d) as (n_parts, n, d / n_parts)."""
+        return np.stack(np.hsplit(vectors, self.settings.n_parts))
+
+    def _with_backgrounds(self, vectors: np.ndarray) -> Iterable[tuple[Background, np.ndarray]]:
+        return zip(self._backgrounds, self._parts(vectors), strict=True)
+
+
+def _joined(parts: Iterable[Arrays]) -> Arrays:
+    return {f"{name}.{number}": array for number, part in enumerate(parts) for name, array in part.items()}
+
+
+def _parted(arrays: Arrays, n_parts: int) -> list[Arrays]:
+    suffixes = [f".{number}" for number in range(n_parts)]
+    return [{name.removesuffix(end): arrays[name] for name in arrays if name.endswith(end)} for end in suffixes]

@@ -1,0 +1,83 @@
+"""Recognition that turns strangers away, which the paper does not attempt. Everything here is our choice.
+
+Training on other people gives a scaling of the histograms and a background cohort. Each subject's SVM has the
+cohort among its negatives, so there can be a gallery of one person, and a comparison of two scans.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nasion.archive import Arrays
+from nasion.learning.scaling import Scaling
+from nasion.learning.svm import each_against_all
+from nasion.methods.lei.classifiers import Classifiers, similarities
+
+# Tuned on simulated lookalikes. Gamma applies to the scaled vectors, so it follows the training people's spread.
+# It is not searched for: naming enrolled people rewards a wide kernel, under which strangers score far higher.
+N_AXES = 128
+COHORT_SIZE = 128
+C = 100.0
+GAMMA = 2.5
+_LOGARITHMIC_FROM = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """What one set of classifiers of this `kind` learns from other people."""
+
+    kind: str
+    scaling: Scaling
+    cohort: np.ndarray
+
+    @classmethod
+    def train(cls, histograms: np.ndarray, labels: np.ndarray, kind: str) -> Self:
+        """Learn from (n, d) histograms.
+
+        The cohort is drawn at random with the training people's spread. Were it those people themselves, a model
+        would carry their templates, and one of them who enrolled would stand on both sides of their own SVM.
+        """
+        scaling = Scaling.discriminating(histograms, labels, N_AXES)
+        spread = scaling(histograms).std(axis=0)
+        return cls(kind, scaling, spread * np.random.default_rng(0).standard_normal((COHORT_SIZE, len(spread)), "f"))
+
+    def enrol(self, vectors: np.ndarray, labels: np.ndarray) -> Classifiers:
+        """Set each subject against the cohort and everybody else who is enrolled."""
+        labels = np.concatenate([np.full(len(self.cohort), -1), labels])
+        return Classifiers.train(np.vstack([self.cohort, vectors]), labels, self.kind, C, GAMMA)
+
+    def enrol_apart(self, vectors: np.ndarray) -> Classifiers:
+        """Set each vector against the cohort alone."""
+        if self.kind == "lda":  # It has no negatives, so the others make no difference.
+            return self.enrol(vectors, np.arange(len(vectors)))
+        across = similarities(vectors, self.cohort, self.kind, GAMMA)
+        own = np.array([similarities(vector, vector, self.kind, GAMMA).item() for vector in vectors[:, None]])
+        machines = each_against_all(self._cohort_gram, across, own, C)
+        return Classifiers(self.kind, GAMMA, np.vstack([self.cohort, vectors]), machines)
+
+    def to_arrays(self) -> Arrays:
+        """What `from_arrays` needs."""
+        return {"cohort": self.cohort, **vars(self.scaling)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, kind: str) -> Self:
+        """Read what `to_arrays` gave."""
+        return cls(kind, Scaling(arrays["mean"], arrays["factors"]), arrays["cohort"])
+
+    @cached_property
+    def _cohort_gram(self) -> np.ndarray:
+        return similarities(self.cohort, self.cohort, self.kind, GAMMA)
+
+
+def score(classifiers: Classifiers, probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+    """How far each probe lies beyond the negatives' side of the margin, times the margin's width.
+
+    The distance of Eq. 6 cannot share one threshold between galleries: more scans of a subject narrow the margin,
+    which lifts every stranger towards the hyperplane. This product is a weighted mean of the probe's likeness to
+    the subject's scans, less its likeness to their nearest negatives, so more scans give a stranger no more chances.
+    Its upper end is then made logarithmic, which gives the impostors' tail the shape that a calibration assumes.
+    """
+    dual_sums = classifiers.machines.dual_sums[slice(None) if chosen is None else chosen]
+    return np.arcsinh((classifiers.outputs(probes, chosen) + 1) / (dual_sums * _LOGARITHMIC_FROM))
