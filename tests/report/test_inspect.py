@@ -61,10 +61,10 @@ def test_a_face_that_is_refused_still_has_its_nose_and_picture_but_is_not_export
 
 
 def test_an_inferred_unit_is_named_and_positions_stay_in_millimetres():
-    facts = inspect_scan(nasion.read(ADA).points / 1000).facts()
-    assert (facts["unit"], facts["unit_inferred"]) == ("m", True)
-    assert np.linalg.norm(np.subtract(facts["nose_tip_mm"], true_nose("ada/neutral.png"))) < 4
-    assert inspect_scan(ADA).facts()["unit_inferred"] is False
+    findings = inspect_scan(nasion.read(ADA).points / 1000).findings("ada")
+    assert (findings.unit, findings.unit_inferred) == ("m", True)
+    assert np.linalg.norm(np.subtract(findings.nose_tip_mm, true_nose("ada/neutral.png"))) < 4
+    assert inspect_scan(ADA).findings("ada").unit_inferred is False
 
 
 def test_exports_are_read_back_as_the_same_face(tmp_path):

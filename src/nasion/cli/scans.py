@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,7 +16,7 @@ from nasion.cli.output import EXIT_ERROR, complain, print_json
 from nasion.errors import NasionError
 
 if TYPE_CHECKING:
-    from nasion.report.inspection import Inspection
+    from nasion.report.inspection import Findings, Inspection
 
 app = typer.Typer()
 
@@ -55,11 +56,13 @@ def inspect(
         assert isinstance(found, inspection.Inspection)
         files = _outputs(found, _output_name(paths), image, export)
         _write(files, inputs)
-        facts = {"scan": str(paths[0]), **found.facts(), "files": [str(file) for file in files]}
+        findings = found.findings(str(paths[0]))
         if as_json:
-            print_json(facts)
+            print_json(asdict(findings) | {"files": [str(file) for file in files]})
         else:
-            _print_facts(facts)
+            print(f"{findings.scan}: {'refused' if findings.error else 'face found'}")
+            for heading, text in [*_describe(findings), *(("wrote", file) for file in files)]:
+                print(f"  {heading:17}{text}")
         if found.error:
             failed = True
             complain(found.error)
@@ -97,22 +100,16 @@ def _write(files: dict[Path, bytes], inputs: set[str]) -> None:
         archive.write_privately(file, data)
 
 
-def _print_facts(facts: dict[str, Any]) -> None:
-    print(f"{facts['scan']}: {'refused' if facts['error'] else 'face found'}")
-    rows = [*_describe_face(facts)] if facts["n_faces"] else []
-    for label, text in rows + [("wrote", file) for file in facts["files"]]:
-        print(f"  {label:17}{text}")
-
-
-def _describe_face(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    quality, unit = facts["quality"], facts["unit"] or f"{facts['scale']:g} mm"
-    details = "{coverage:.0%} measured, spacing {spacing_mm:.1f} mm, noise {noise_mm:.2f} mm".format(**quality)
-    yield "quality", f"{quality['score']:.2f} ({details})"
-    for line in facts["advice"]:
+def _describe(findings: "Findings") -> Iterator[tuple[str, object]]:
+    if not (quality := findings.quality) or not findings.landmarks_mm:
+        return
+    sampling = f"spacing {quality.spacing_mm:.1f} mm, noise {quality.noise_mm:.2f} mm"
+    yield "quality", f"{quality.score:.2f} ({quality.coverage:.0%} measured, {sampling})"
+    for line in quality.advice:
         yield "advice", line
-    yield "faces", f"{facts['n_faces']}, of which this is the nearest" if facts["n_faces"] > 1 else "1"
-    if quality["yaw_deg"] is not None:
-        yield "head", "yaw {yaw_deg:.0f}°, pitch {pitch_deg:.0f}°".format(**quality)
-    yield "unit", f"{unit} (inferred)" if facts["unit_inferred"] else unit
-    for name, (x, y, z) in facts["landmarks_mm"].items():
+    yield "faces", f"{findings.n_faces}, of which this is the nearest" if findings.n_faces > 1 else 1
+    if quality.yaw_deg is not None:
+        yield "head", f"yaw {quality.yaw_deg:.0f}°, pitch {quality.pitch_deg:.0f}°"
+    yield "unit", f"{findings.unit} (inferred)" if findings.unit_inferred else findings.unit
+    for name, (x, y, z) in findings.landmarks_mm.items():
         yield name.replace("_", " "), f"{x:.1f}, {y:.1f}, {z:.1f} mm"

@@ -1,17 +1,38 @@
 """What preparation made of a scan, however far it got."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from nasion.errors import ScanError
-from nasion.face import Face
+from nasion.face import Face, Quality
 from nasion.geometry.rigid import inverse, move
 from nasion.preparation.pipeline import Stages, run_stages
 from nasion.readers import ScanLike, as_scan
 from nasion.scan import MM_PER_UNIT, Scan
 
 _UNIT_NAMES = {scale: name for name, scale in MM_PER_UNIT.items()}
-_FACTS = ("nose_tip_mm", "landmarks_mm", "quality", "advice", "n_faces", "scale", "unit", "unit_inferred")
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Whether a scan shows a face, where and how good. What could not be found out is None.
+
+    Attributes
+    ----------
+    scan : what the scan was called
+    error : why it cannot be matched, if it cannot
+    n_faces : how many faces it shows; the rest describes the nearest to the sensor
+    nose_tip_mm, landmarks_mm : along the scan's own axes
+    unit : of the scan's source, such as "cm" or "0.5 mm"
+    """
+
+    scan: str
+    error: str | None
+    n_faces: int = 0
+    nose_tip_mm: list[float] | None = None
+    landmarks_mm: dict[str, list[float]] | None = None
+    quality: Quality | None = None
+    unit: str | None = None
+    unit_inferred: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +48,23 @@ class Inspection:
         """The face, if it is good enough to match."""
         return None if self.stages is None or self.error else self.stages.face
 
-    def facts(self) -> dict[str, Any]:
-        """The findings, for JSON. Positions are along the scan's own axes, and what is unknown is None."""
-        error = {"error": self.error and str(self.error)}
+    def findings(self, name: str) -> Findings:
+        """The results in numbers and words, for a scan called `name`."""
+        error = str(self.error) if self.error else None
         if self.stages is None:
-            return dict.fromkeys(_FACTS) | {"advice": [], "n_faces": 0} | error
-        face, quality = self.stages.face, asdict(self.stages.face.quality)
-        face_to_scan, advice = inverse(face.scan_to_face), list(quality.pop("advice"))
-        landmarks = {name: move(point, face_to_scan).round(2).tolist() for name, point in face.landmarks.items()}
-        unit = _UNIT_NAMES.get(face.scale), not self.stages.located.scan.scale_known
-        values = landmarks["nose_tip"], landmarks, quality, advice, face.n_faces, face.scale, *unit
-        return dict(zip(_FACTS, values, strict=True)) | error
+            return Findings(name, error)
+        face, face_to_scan = self.stages.face, inverse(self.stages.face.scan_to_face)
+        landmarks = {part: move(point, face_to_scan).round(2).tolist() for part, point in face.landmarks.items()}
+        return Findings(
+            scan=name,
+            error=error,
+            n_faces=face.n_faces,
+            nose_tip_mm=landmarks["nose_tip"],
+            landmarks_mm=landmarks,
+            quality=face.quality,
+            unit=_UNIT_NAMES.get(face.scale, f"{face.scale:g} mm"),
+            unit_inferred=not self.stages.located.scan.scale_known,
+        )
 
 
 def inspect(scan: ScanLike) -> Inspection:

@@ -56,7 +56,7 @@ def failure_png(scan: Scan, error: ScanError) -> bytes:
 def outline(face: Face) -> np.ndarray:
     """Where a range image is worth showing: the oval of a face, and whatever was measured beyond it."""
     x, y = pixel_positions()
-    return blur(face.measured | (np.hypot(x / 58, y / 76) < 1), 2.0) > 0.5
+    return blur(face.measured | (np.hypot(x / 54, (y - 6) / 64) < 1), 2.0) > 0.5
 
 
 def portrait(face: Face) -> np.ndarray:
