@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from nasion.errors import ScanError
-from nasion.readers.source import MALFORMED, Geometry, ReadOptions, Source
-from nasion.readers.text import encoding_of
+from nasion.readers.source import MALFORMED, Geometry, ReadOptions, Source, encoding_of
 
 _FILE_NAMES = ("intrinsic.json", "intrinsics.json", "camera_intrinsic.json", "calibration.json")
 _N_FOLDERS_ABOVE = 2

@@ -8,7 +8,17 @@ import numpy as np
 
 from nasion.jit import kernel
 from nasion.readers.mesh import NO_POINTS, NO_TRIANGLES, concatenate, triangulate
-from nasion.readers.source import Geometry, Source, check_limit, check_size, cut_short, damaged, read_array, read_header
+from nasion.readers.source import (
+    Geometry,
+    Source,
+    bytes_left,
+    check_limit,
+    check_size,
+    cut_short,
+    damaged,
+    read_array,
+    read_header,
+)
 from nasion.readers.text import Lines, read_lines
 
 _MAX_ELEMENTS = 20
@@ -133,7 +143,7 @@ def _binary_corners(file: BinaryIO, element: _Element, big_endian: bool) -> tupl
     """Read past `element`. If it holds faces, return their corners, end to end, and each one's number of them."""
     wanted = _corner_list(element) if element.name == "face" else -1
     start = file.tell()
-    data = np.frombuffer(file.read(), np.uint8)
+    data = read_array(file, "u1", bytes_left(file))
     sizes = np.array([(each.count_bytes, each.dtype.itemsize) for each in element.properties])
     items = np.empty(len(data) // sizes[wanted, 1], np.int32)
     counts = np.zeros(element.count, np.int32)

@@ -110,6 +110,14 @@ def read_header(file: BinaryIO, last: str) -> list[list[str]]:
     raise damaged(f"the header has no {last} line")
 
 
+def encoding_of(sample: bytes) -> str:
+    """The encoding of a file that a spreadsheet may have saved."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
+    return "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
+
+
 def unpacked(file: BinaryIO) -> BinaryIO:
     """The content of `file`, which may be gzipped whatever its name."""
     magic = file.read(2)

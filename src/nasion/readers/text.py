@@ -108,14 +108,6 @@ class Lines:
         return np.stack([self.column(place) for place in places], axis=1, dtype=np.float32)
 
 
-def encoding_of(sample: bytes) -> str:
-    """The encoding of a file that a spreadsheet may have saved."""
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
-    return "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
-
-
 def read_lines(file: BinaryIO, syntax: Syntax = PLAIN) -> Iterator[Lines]:
     """Tokenize the rest of `file`, block by block."""
     header_size = file.tell()

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from nasion.errors import ScanError
-from nasion.geometry.rigid import motion, rotation_about
+from nasion.geometry.rigid import motion, move, rotation_about
 from nasion.readers.mesh import MAX_NESTING, MAX_NODES, NO_POINTS, Part, assemble, triangulate
-from nasion.readers.source import MAX_TRIANGLES, Geometry, Source, check_limit, cut_short, damaged, unpacked
+from nasion.readers.source import MAX_TRIANGLES, Geometry, Source, bytes_left, check_limit, cut_short, damaged, unpacked
 from nasion.readers.text import BLOCK_BYTES, WORD, Syntax, tokenize
 
 _MAX_TOKENS = 10 * MAX_NODES
@@ -68,11 +68,14 @@ def parse(source: Source) -> Geometry:
         raise damaged("the file does not begin with #VRML and a version")
     file.seek(0)
     separators = ("Separator", "TransformSeparator") if version[1] == b"1" else ("Transform", "Shape")
+    scene = _scene(file.read(bytes_left(file)))  # Without a size, a buffered file is copied as it is read.
     parts = []
-    for n_visited, part in enumerate(_visit(_scene(file.read()), _State(separators, np.eye(4), NO_POINTS), 0)):
+    for n_visited, part in enumerate(_visit(scene, _State(separators, np.eye(4), NO_POINTS), 0)):
         check_limit(n_visited, MAX_NODES, "nodes")
         if part is not None:
             parts.append(part)
+    if len(parts) == 1:  # As in every face database. There is nothing to weld.
+        return Geometry(move(parts[0].points, parts[0].part_to_scene), parts[0].triangles)
     return assemble(parts)
 
 

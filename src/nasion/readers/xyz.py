@@ -11,8 +11,8 @@ import numpy as np
 
 from nasion.errors import ScanError
 from nasion.readers.mesh import NO_TRIANGLES, concatenate
-from nasion.readers.source import Geometry, Source, bytes_left
-from nasion.readers.text import Syntax, encoding_of, read_lines, tokenize
+from nasion.readers.source import Geometry, Source, bytes_left, encoding_of
+from nasion.readers.text import Syntax, read_lines, tokenize
 
 _SAMPLE_BYTES = 1 << 14
 # More than any list of landmarks has, and half the points of the coarsest usable scan.
