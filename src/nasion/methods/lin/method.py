@@ -1,0 +1,162 @@
+"""Lin's method: a similarity score for each region, fused by the sum rule or by LDA (sections 3.1 to 3.3).
+
+The paper leaves open the ten rectangles, the PCA's size, the similarity measure and what to do with holes; those are
+ours. We depart from it twice: the invariants are averaged in small blocks before the PCA, and the weights are fitted
+on people whom the PCA has not seen, unless `held_out` is false.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from nasion.archive import Arrays
+from nasion.errors import ModelError
+from nasion.face import Face
+from nasion.learning.lda import fusion_weights, weighing_scans
+from nasion.methods.base import Method
+from nasion.methods.lin.features import BLOCK, region_features
+from nasion.methods.lin.invariants import ORDERS
+from nasion.methods.lin.regions import TEN, Region, normalised, region_of
+from nasion.methods.lin.subspace import SIMILARITIES, Subspace
+
+MAX_TEMPLATE_BYTES = 2048
+# A template holds each component in one signed byte.
+_UNIT = 127
+_MIN_PEOPLE_PER_WEIGHT = 3
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lin(Method):
+    """Summation invariants of rectangular regions. It has to be trained before it can encode a face.
+
+    Attributes
+    ----------
+    regions : names, in a list or joined by commas, or rectangles [left, right, bottom, top]. "single" is section 2's.
+    scaled : whether to bring the eyes to a fixed distance, as the paper does, or to keep millimetres
+    window : how many points each invariant is summed over
+    order : the i and j of eta_ij: "11", "10", "01", "20" or "02"
+    n_components : the size of each region's PCA
+    similarity : "within-subject", "whitened" or "cosine"
+    fusion : "lda" or "sum"
+    held_out : whether the LDA's scores come from people whom the PCA has not seen. The paper's do not.
+    subspaces, weights : one for each region, from training
+
+    Raises
+    ------
+    ValueError
+        If a setting is out of range.
+    """
+
+    name = "lin"
+
+    regions: Sequence[str | Sequence[int]] = tuple(TEN)
+    scaled: bool = True
+    window: int = 21
+    order: str = "11"
+    n_components: int = 100
+    similarity: str = "within-subject"
+    fusion: str = "lda"
+    held_out: bool = True
+    subspaces: tuple[Subspace, ...] = field(default=(), repr=False)
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32), repr=False)
+
+    def __post_init__(self) -> None:
+        # On the command line, names come as one text and most orders as numbers.
+        regions = self.regions.replace(",", " ").split() if isinstance(self.regions, str) else list(self.regions)
+        object.__setattr__(self, "regions", regions)
+        object.__setattr__(self, "order", str(self.order).zfill(2))
+        if not regions:
+            raise ValueError("there are no regions")
+        shortest_side = min(len(side) for area in self.rectangles for side in (area.rows, area.cols))
+        allowed: dict[str, Sequence[object]] = {
+            "scaled": (True, False),
+            "window": range(3, shortest_side - BLOCK + 2),
+            "order": ORDERS,
+            "n_components": range(2, MAX_TEMPLATE_BYTES // len(regions) + 1),
+            "similarity": SIMILARITIES,
+            "fusion": ("lda", "sum"),
+            "held_out": (True, False),
+        }
+        for name, values in allowed.items():
+            if not values:
+                raise ValueError(f"these regions leave no room for any {name}")
+            if (value := getattr(self, name)) not in values or type(value) is not type(values[0]):
+                choice = f"from {values[0]} to {values[-1]}" if isinstance(values, range) else f"one of {values}"
+                raise ValueError(f"{name} is {value!r}, not {choice}")
+
+    @property
+    def rectangles(self) -> list[Region]:
+        """Where the `regions` lie in the normalised image."""
+        return [region_of(wanted) for wanted in self.regions]
+
+    def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
+        """Fit every region's PCA to all the faces, and the fusion's weights to pairs of them."""
+        features = [np.stack(vectors) for vectors in zip(*map(self._features, faces), strict=True)]
+        summing = replace(self, subspaces=self._subspaces(features, labels)).by_sum_rule()
+        if self.fusion == "sum" or len(self.regions) == 1:
+            return replace(summing, fusion=self.fusion)
+        return replace(self, subspaces=summing.subspaces, weights=summing._lda_weights(features, labels))
+
+    def by_sum_rule(self) -> Self:
+        """The same method with equal weights (section 3.2). Its templates are the same too."""
+        return replace(self, fusion="sum", weights=np.full(len(self.regions), 1 / len(self.regions), np.float32))
+
+    def encode(self, face: Face) -> np.ndarray:
+        """Every region's components in turn, as int8. Raises ModelError if the method is untrained."""
+        if not self.subspaces:
+            remedy = "Train it with `nasion train DATASET --method lin --set ... --out MODEL`, and pass --model MODEL."
+            raise ModelError("lin has not been trained with these settings", remedy)
+        components = map(Subspace.project, self.subspaces, self._features(face))
+        return np.rint(_UNIT * np.concatenate(list(components))).astype(np.int8)
+
+    def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """The weighted sum of the regions' similarities, between -1 and 1, as one matrix product."""
+        weighted = probes * np.repeat(self.weights / _UNIT**2, self.n_components)
+        return weighted @ references.astype(np.float32).T
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        settings = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        arrays = {"weights": self.weights} if self.subspaces else {}
+        for number, subspace in enumerate(self.subspaces):
+            arrays |= {f"mean{number}": subspace.mean, f"axes{number}": subspace.axes.astype(np.float16)}
+        return settings, arrays
+
+    @classmethod
+    def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        untrained = cls(**settings)
+        if not arrays:
+            return untrained
+        numbers = range(len(untrained.regions))
+        subspaces = tuple(Subspace(arrays[f"mean{n}"], arrays[f"axes{n}"].astype(np.float32)) for n in numbers)
+        return replace(untrained, subspaces=subspaces, weights=arrays["weights"])
+
+    def _features(self, face: Face) -> list[np.ndarray]:
+        depth, measured = normalised(face, scaled=self.scaled)
+        return region_features(depth, measured, self.rectangles, window=self.window, order=self.order)
+
+    def _subspaces(self, features: list[np.ndarray], labels: np.ndarray) -> tuple[Subspace, ...]:
+        return tuple(
+            Subspace.fit(vectors, labels, n_components=self.n_components, similarity=self.similarity)
+            for vectors in features
+        )
+
+    def _lda_weights(self, features: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
+        """Section 3.3. To hold people out, their scores come from PCAs that are fitted again without them."""
+        weighing = weighing_scans(labels) if self.held_out else weighing_scans(labels, every=1)
+        if len(np.unique(labels[weighing])) < _MIN_PEOPLE_PER_WEIGHT * len(self.regions):
+            _log.warning("Too few people have two scans to weigh lin's regions by LDA, so they count equally.")
+            return self.weights
+        subspaces = self.subspaces
+        if self.held_out:
+            others = ~np.isin(labels, labels[weighing])
+            subspaces = self._subspaces([vectors[others] for vectors in features], labels[others])
+        scores = []
+        for subspace, vectors in zip(subspaces, features, strict=True):
+            components = np.stack([subspace.project(vector) for vector in vectors[weighing]])
+            scores.append(components @ components.T)
+        return fusion_weights(scores, labels[weighing]).astype(np.float32)

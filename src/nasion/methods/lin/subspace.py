@@ -1,0 +1,53 @@
+"""A region's PCA, in a basis in which its similarity score is a dot product (Lin et al. 2007, section 2)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nasion.learning.pca import principal_axes
+
+# The cosine of the components: as they are, whitened, or whitened by how one subject's scans differ.
+SIMILARITIES = ("cosine", "whitened", "within-subject")
+# Imagined scans for each component, which differ as much as two people do. They steady a small training set.
+_PRIOR_SCANS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    """A (d,) `mean` and (k, d) `axes`, both float32. The axes hold only values that float16 can, to be stored so."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, features: np.ndarray, labels: np.ndarray, *, n_components: int, similarity: str) -> Self:
+        """Learn from (n, d) features with NaN in holes. Components that they cannot supply are zero."""
+        mean = np.nansum(features, axis=0) / np.isfinite(features).sum(axis=0, dtype=np.float32).clip(min=1)
+        centred = np.nan_to_num(features - mean, copy=False)
+        axes, variances = principal_axes(centred, n_components)
+        if similarity != "cosine":
+            axes = axes / np.sqrt(variances)[:, None]
+        if similarity == "within-subject":
+            axes = _within_subject_whitening(centred @ axes.T, labels) @ axes
+        padded = np.zeros((n_components, len(mean)), np.float16)
+        padded[: len(axes)] = axes / np.abs(axes).max(initial=0)
+        return cls(mean, padded.astype(np.float32))
+
+    def project(self, features: np.ndarray) -> np.ndarray:
+        """The (k,) components of (d,) features. Their squared length is the share of the region that was measured.
+
+        A hole counts as the mean face and shortens the vector, so it can only weaken a score.
+        """
+        known = np.isfinite(features)
+        components = self.axes @ np.where(known, features - self.mean, np.float32(0))
+        return components * float(np.sqrt(known.mean()) / (np.linalg.norm(components) or 1))
+
+
+def _within_subject_whitening(components: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    _, subjects, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(counts), components.shape[1]))
+    np.add.at(sums, subjects, components)
+    deviations = components - (sums / counts[:, None])[subjects]
+    scatters, directions = np.linalg.eigh(deviations.T @ deviations)
+    return (directions / np.sqrt(scatters + _PRIOR_SCANS * len(scatters))).T
