@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from nasion.datasets import Dataset
 from nasion.evaluation.rates import Rate
 
 
@@ -62,3 +63,11 @@ class Table:
         lines = ["   ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
         source = f" The published figures are on {self.published_on}." if self.published_columns else ""
         return "\n".join([self.title, f"Measured on {self.measured_on}.{source}", *lines, *self.notes])
+
+
+def data_title(dataset: Dataset) -> str:
+    """What to call a dataset over our figures: its folder's name, and that it is simulated if `simulate` made it."""
+    root = dataset.root.resolve()
+    folder = root if root.is_dir() else root.parent
+    name = folder.name if root.name.lower() == "manifest.csv" else root.name
+    return f"{name} (simulated)" if (folder / "SIMULATED.txt").is_file() else name

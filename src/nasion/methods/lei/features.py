@@ -5,13 +5,16 @@ Each triangle has the nose tip, at the origin, and two seed points as its corner
 - Every pair of seeds is used once, as its count in 3.3.2 implies, so nothing is random.
 - The line of feature N runs from the earlier seed to the later, so that it tells a rise from a fall.
 - Three corners in a line have no circle. Their radius is very large and finite, and lands in the last bin.
+- The classifiers get the square root of each count, so that full and nearly empty bins are about equally noisy.
 """
 
 import math
 
 import numpy as np
 
+from nasion.face import Face
 from nasion.jit import kernel
+from nasion.methods.lei.regions import seed_points
 
 FEATURES = {
     "A": "angle at the nose tip",
@@ -38,6 +41,12 @@ _ARCCOS = tuple(
     )
 )
 _ZERO, _ONE, _HALF, _TINY, _STRAIGHT = (np.float32(value) for value in (0, 1, 0.5, 1e-8, 180))
+
+
+def describe(face: Face, region: str, n_bins: int, ranges: str) -> np.ndarray:
+    """A region's descriptor: the square roots of its histograms, (4, n_bins) float32. `ranges` is one of `RANGES`."""
+    bounds = np.array(FIXED_RANGES[region]) if ranges == "fixed" else None
+    return np.sqrt(histograms(seed_points(face, region), n_bins, bounds), dtype=np.float32)
 
 
 def histograms(seeds: np.ndarray, n_bins: int, ranges: np.ndarray | None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The method of Lei, Bennamoun and El-Sallam (Pattern Recognition 46, 2013), from a face to a score.
 
-`regions` is section 3.2, `features` 3.3, `classifiers` 3.4, and `closed_set` 3.5 and 3.6. We take the square root of
-each count, so that full and nearly empty bins are about equally noisy.
+`regions` is section 3.2, `features` 3.3, `classifiers` 3.4, and `closed_set` 3.5 and 3.6.
+`open_set` is ours. Each lists what we chose where the paper is silent.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,9 +16,8 @@ from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.methods.lei import closed_set, open_set
 from nasion.methods.lei.classifiers import Classifiers
-from nasion.methods.lei.features import FEATURES, FIXED_RANGES, histograms
+from nasion.methods.lei.features import describe
 from nasion.methods.lei.open_set import Background
-from nasion.methods.lei.regions import seed_points
 from nasion.methods.lei.settings import Settings
 
 
@@ -84,13 +83,9 @@ class Lei(Method):
         return cls([Background.from_arrays(part, chosen.classifier) for part in parts], **settings)
 
     def _describe(self, face: Face) -> np.ndarray:
-        """Each region's histograms, one after another (section 3.3.2)."""
-        settings, by_region = self.settings, []
-        for region in settings.regions.split("+"):
-            ranges = np.array(FIXED_RANGES[region]) if settings.ranges == "fixed" else None
-            counts = histograms(seed_points(face, region), settings.n_bins, ranges)
-            by_region.append(counts[[feature in settings.features for feature in FEATURES]])
-        return np.sqrt(by_region, dtype=np.float32).ravel()
+        settings = self.settings
+        regions = settings.regions.split("+")
+        return settings.concatenate([describe(face, region, settings.n_bins, settings.ranges) for region in regions])
 
     def _open_set(self, parts: list[Classifiers], probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
         """The regions count equally, because the probabilities of section 3.6 assume that the probe is enrolled."""

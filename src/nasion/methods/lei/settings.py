@@ -1,7 +1,9 @@
 """The choices that the paper's experiments vary."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from nasion.learning.svm import KERNELS
 from nasion.methods.lei.features import FEATURES, RANGES
@@ -47,6 +49,10 @@ class Settings:
     def n_parts(self) -> int:
         """How many sets of classifiers there are: one in all, or one for each region."""
         return len(self.regions.split("+")) if self.fusion == "score" else 1
+
+    def concatenate(self, descriptors: Sequence[np.ndarray]) -> np.ndarray:
+        """The chosen features of each region's (4, n_bins) descriptor, as one vector (sections 3.3.2 and 3.5.1)."""
+        return np.array(descriptors)[:, [feature in self.features for feature in FEATURES]].ravel()
 
 
 def _joined(name: str, value: object, letters: Collection[str]) -> str:

@@ -1,0 +1,170 @@
+"""Run the experiments on some datasets: plan them, describe the faces, train and score, and fill in the tables."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache as remembered
+from functools import partial
+from typing import Any
+
+from nasion.archive import Arrays
+from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
+from nasion.datasets.cache import Folder, prepared_faces
+from nasion.datasets.expressions import with_estimated_expressions
+from nasion.errors import DatasetError, ModelError, ScanError
+from nasion.evaluation.papers.lei import published
+from nasion.evaluation.papers.lei.descriptors import Descriptors
+from nasion.evaluation.papers.lei.experiments import EXPERIMENTS, Experiment, Plan, Variant
+from nasion.evaluation.papers.lei.findings import Finding, rank_1, tabulate
+from nasion.evaluation.papers.steps import Step, choose_experiments, run_steps
+from nasion.evaluation.protocol import Protocol
+from nasion.evaluation.scoring import score_protocol
+from nasion.face import Face
+from nasion.learning.search import CS, GAMMAS, N_FOLDS
+from nasion.methods.lei import Lei
+from nasion.methods.lei.settings import Settings
+
+NAMES = ("pictures", *dict.fromkeys(experiment.name for experiment in EXPERIMENTS))
+SEARCH = (
+    f"Each set of SVMs is the best of a {N_FOLDS}-fold search over C = {', '.join(f'{c:g}' for c in sorted(CS))} "
+    f"and gamma = {', '.join(f'{gamma:g}' for gamma in sorted(GAMMAS))}, on standardised vectors of mean squared "
+    f"length 1. With one scan of each person nothing can be held out, so C is {CS[0]:g} and gamma {GAMMAS[0]:g}."
+)
+_N_EXAMPLE_SCANS = 4
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Reproduction:
+    """All that the report shows.
+
+    Attributes
+    ----------
+    settings : those of the run, and those of the method wherever an experiment does not vary them
+    examples : a few scans of each of two people, with their faces, for Figs. 1, 2, 5 and 6
+    notes : what a reader should know, such as an experiment that a dataset has no scans for
+    """
+
+    datasets: tuple[Dataset, ...]
+    settings: dict[str, Any]
+    findings: tuple[Finding, ...]
+    examples: tuple[list[tuple[Entry, Face]], ...]
+    failures: tuple[ScanError, ...]
+    notes: tuple[str, ...]
+
+
+def reproduce(
+    datasets: Sequence[DatasetLike],
+    cache: Folder,
+    *,
+    preparation: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    only: Collection[str] = (),
+    n_repeats: int = 20,
+    seed: int = 0,
+) -> Reproduction:
+    """Run the paper's experiments. Faces and finished steps are kept in the folder `cache`, and never made twice.
+
+    Given both FRGC and BU-3DFE, each experiment runs where the paper ran it. Any other dataset gets them all.
+
+    Parameters
+    ----------
+    settings : the method's settings, for whatever an experiment does not vary
+    only : some of `NAMES`
+
+    Raises
+    ------
+    NasionError
+        If a setting or an experiment is unknown, or none of the experiments can run on these datasets.
+    """
+    names, opened = choose_experiments(only, NAMES), [open_dataset(dataset) for dataset in datasets]
+    try:
+        base = Lei(**settings or {}).settings
+    except ValueError as error:
+        raise ModelError(f"lei cannot take these settings ({error})", "See its page in the docs.") from None
+    opened = [with_estimated_expressions(dataset, preparation, cache) for dataset in opened]
+    notes = [note for dataset in opened for note in dataset.notes]
+    planned = [_plan(Plan(dataset, base, n_repeats, seed), names, opened, notes) for dataset in opened]
+    if not any(planned) and names != ["pictures"]:
+        raise DatasetError("none of the experiments can run", " ".join(notes), opened[0].root)
+
+    steps: dict[Variant, list[Step]] = {}
+    failures: list[ScanError] = []
+    for dataset, experiments in zip(opened, planned, strict=True):
+        variants = [variant for own in experiments.values() for variant in own]
+        descriptors = Descriptors.count(dataset, variants, preparation, cache)
+        failures += descriptors.failures.values()
+        steps |= _steps(experiments, descriptors, notes)
+    _log.info(SEARCH)
+    results = run_steps([step for own in steps.values() for step in own], cache)
+
+    findings = [
+        tabulate(experiment, {variant: [results[step.key] for step in steps[variant]] for variant in variants})
+        for experiments in planned
+        for experiment, variants in experiments.items()
+    ]
+    examples = _examples(opened[0], preparation, cache) if "pictures" in names else ()
+    chosen = {"preparation": preparation, "repeats": n_repeats, "seed": seed, **asdict(base)}
+    return Reproduction(tuple(opened), chosen, tuple(findings), examples, tuple(failures), tuple(dict.fromkeys(notes)))
+
+
+def _plan(plan: Plan, names: list[str], datasets: list[Dataset], notes: list[str]) -> dict[Experiment, list[Variant]]:
+    """The variants of each experiment that belongs on the plan's dataset. Those it lacks the scans for add a note."""
+    kind, kinds, planned = plan.dataset.kind, {dataset.kind for dataset in datasets}, {}
+    for experiment in EXPERIMENTS:
+        runs_elsewhere = kind in published.DATA and experiment.database in kinds - {kind}
+        if experiment.name in names and not runs_elsewhere:
+            try:
+                planned[experiment] = experiment.variants(plan)
+            except DatasetError as error:
+                notes.append(f"{experiment.title} is left out on {plan.dataset.root}: {error.cause}.")
+                _log.warning(notes[-1])
+    return planned
+
+
+def _steps(
+    experiments: Mapping[Experiment, list[Variant]], descriptors: Descriptors, notes: list[str]
+) -> dict[Variant, list[Step]]:
+    """A step for each repeat of each variant. A scan on both sides of a split is refused, or adds a note."""
+
+    @remembered
+    def checked(protocol: Protocol) -> str:
+        references = [scan for scans in protocol.splits[0].references for scan in scans]
+        if len({scan.subject for scan in references if scan.id in descriptors.digests}) < 2:
+            raise next(descriptors.failures[scan.id] for scan in references if scan.id in descriptors.failures)
+        notes.extend(protocol.check_copies(descriptors.digests))
+        return descriptors.fingerprint(protocol)
+
+    def step(settings: Settings, protocol: Protocol, keep_scores: bool) -> Step:
+        key = f"lei {Lei.revision} {SEARCH} {settings} {keep_scores} {checked(protocol)}"
+        n_enrolled = len(protocol.scans) - len(protocol.probes)
+        work = partial(_train_and_score, descriptors, settings, protocol, keep_scores)
+        return Step(key, work, cost=settings.n_parts * n_enrolled * protocol.shape[1])
+
+    return {
+        variant: [step(variant.settings, protocol, experiment.draws_curves) for protocol in variant.protocols]
+        for experiment, variants in experiments.items()
+        for variant in variants
+    }
+
+
+def _train_and_score(descriptors: Descriptors, settings: Settings, protocol: Protocol, keep_scores: bool) -> Arrays:
+    table = score_protocol(Lei(**asdict(settings)), protocol, descriptors.templates(protocol, settings))
+    if keep_scores:
+        return {f"{block.rows.start:09}": block.scores for block in table.blocks()}
+    return {"rank_1": rank_1(table)}
+
+
+def _examples(dataset: Dataset, preparation: str, cache: Folder) -> tuple[list[tuple[Entry, Face]], ...]:
+    """The two people with the most kinds of expression."""
+    kinds: dict[str, dict[str, Entry]] = {}
+    for scan in dataset.entries:
+        is_labelled = "expression" in scan.tags and "expression_source" not in scan.tags
+        kinds.setdefault(scan.subject, {}).setdefault(scan.tags["expression"] if is_labelled else scan.id, scan)
+    examples = []
+    for own in sorted(kinds.values(), key=len, reverse=True)[:2]:
+        scans = list(own.values())[:_N_EXAMPLE_SCANS]
+        faces = prepared_faces(scans, preparation, cache, cropped=dataset.cropped)
+        examples.append([(scan, face) for scan, face in zip(scans, faces, strict=True) if isinstance(face, Face)])
+    return tuple(filter(None, examples))

@@ -1,0 +1,114 @@
+"""The report of `reproduce lei`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nasion.evaluation.papers.lei import SEARCH, Finding, Reproduction
+from nasion.evaluation.papers.tables import Table
+from nasion.face import Face
+from nasion.methods.lei.features import FEATURES, FIXED_RANGES, describe
+from nasion.methods.lei.regions import REGIONS, region_mask
+from nasion.readers import as_scan
+from nasion.report import curves
+from nasion.report.faces import shaded, shaded_scan
+from nasion.report.page import COLOURS, new_axes, write_page
+from nasion.report.papers import write_results
+
+_UNITS = {"A": "degrees", "C": "mm", "D": "mm", "N": "degrees"}
+_N_BINS = 180
+
+
+@dataclass(frozen=True)
+class _Example:
+    """A scan as it was read, as it was prepared, and cut into each of its regions."""
+
+    subject: str
+    name: str
+    raw: np.ndarray
+    prepared: np.ndarray
+    regions: dict[str, np.ndarray]
+
+
+def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Path:
+    """Write `report.html`, `results.json` and `figures/` in the folder `out`; return the first."""
+    examples = [
+        _Example(scan.subject, scan.id, shaded_scan(as_scan(scan.file)), shaded(face), _regions(face))
+        for (scan, face), *_ in reproduction.examples
+    ]
+    people = [[describe(face, "R", _N_BINS, "fixed") ** 2 for _, face in own] for own in reproduction.examples]
+    histograms = {"histograms-apart": _apart(people), "histograms-together": _together(people)} if people else {}
+    plots = [_plots(number, finding) for number, finding in enumerate(reproduction.findings, start=1)]
+    figures = histograms | {name: figure for own in plots for name, figure in own.items()}
+    write_results(Path(out), [finding.table for finding in reproduction.findings], figures, reproduction.settings)
+    path = Path(out) / "report.html"
+    write_page(
+        "lei.html",
+        path,
+        reproduction=reproduction,
+        search=SEARCH,
+        examples=examples,
+        histograms=histograms,
+        findings=list(zip(reproduction.findings, plots, strict=True)),
+    )
+    return path
+
+
+def _regions(face: Face) -> dict[str, np.ndarray]:
+    picture = shaded(face)
+    return {
+        title: np.where(region_mask(region)[..., None], picture, 215 + picture // 7)
+        for region, title in REGIONS.items()
+    }
+
+
+def _plots(number: int, finding: Finding) -> dict[str, Figure]:
+    stem = f"{number}-{finding.experiment.name}"
+    if not finding.curves:
+        return {stem: _intervals(finding.table)}
+    can_verify = any(metrics.verification for metrics in finding.curves.values())
+    return {f"{stem}-cmc": curves.cmc(finding.curves)} | (
+        {f"{stem}-roc": curves.roc(finding.curves)} if can_verify else {}
+    )
+
+
+def _intervals(table: Table) -> Figure:
+    """Figs. 7 and 8: each variant's rank-1 with its interval."""
+    axes = new_axes(table.heading, "Rank-1 (%)")
+    rates = {row.label: rate for row in table.rows if (rate := row.measured[0])}
+    values, lows, highs = 100 * np.array([(rate.value, rate.low, rate.high) for rate in rates.values()]).T
+    axes.errorbar(list(rates), values, [values - lows, highs - values], fmt="o", markersize=4, capsize=3)
+    if len("".join(rates)) > 35:
+        axes.tick_params("x", rotation=90)
+    return cast(Figure, axes.figure)
+
+
+def _apart(people: list[list[np.ndarray]]) -> Figure:
+    """Fig. 5: a row for each scan."""
+    return _panels([[(person, scan)] for person, scans in enumerate(people) for scan in scans], row_inches=0.75)
+
+
+def _together(people: list[list[np.ndarray]]) -> Figure:
+    """Fig. 6: all the scans on top of each other."""
+    return _panels([[(person, scan) for person, scans in enumerate(people) for scan in scans]], row_inches=2.0)
+
+
+def _panels(rows: list[list[tuple[int, np.ndarray]]], *, row_inches: float) -> Figure:
+    """A column for each feature of the nose. Each row has some scans' (4, n_bins) counts, coloured by person."""
+    figure = Figure(figsize=(11, 0.8 + row_inches * len(rows)), layout="constrained")
+    panels = figure.subplots(len(rows), len(FEATURES), sharex="col", sharey="col", squeeze=False)
+    for column, (feature, meaning) in enumerate(FEATURES.items()):
+        # The last bin also holds everything beyond the range.
+        edges = np.linspace(*FIXED_RANGES["R"][column], _N_BINS + 1)[:-1]
+        for axes, scans in zip(panels[:, column], rows, strict=True):
+            for person, counts in scans:
+                axes.plot(edges[1:], counts[column, :-1], color=COLOURS[person], linewidth=0.7)
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.tick_params(labelsize=8)
+        panels[0, column].set_title(f"{feature}: {meaning}", fontsize=9)
+        panels[-1, column].set_xlabel(_UNITS[feature], fontsize=9)
+    return figure
