@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from importlib import resources
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,10 +15,13 @@ from nasion.calibration import Calibration
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
+from nasion.methods.fusion import Fusion
 from nasion.preparation import REVISIONS, prepare
 from nasion.readers import ScanLike
 
 FORMAT = 1
+# In place of a method's name, the shipped file that has the weights and calibrations of all fusions.
+FUSIONS = "fusions"
 _RETRAIN = "Train it again with `nasion train`."
 
 
@@ -89,9 +92,8 @@ class Model:
             kind = methods.method_class(stored["name"])
             if stored["revision"] > kind.revision or preparation["revision"] > REVISIONS[preparation["name"]]:
                 raise ModelError("the model comes from a newer nasion", "Upgrade nasion.", source)
-            calibration = Calibration(*(tuple(header["calibration"][key]) for key in ("rates", "scores")))
             method = kind.from_state(stored["settings"], arrays)
-            return cls(method, calibration, preparation["name"], tuple(header["trained_on"]))
+            return cls(method, _calibration(header), preparation["name"], tuple(header["trained_on"]))
         except (ValueError, KeyError, TypeError):
             raise ModelError("this is not a nasion model, or it is damaged", _RETRAIN, source) from None
 
@@ -113,13 +115,19 @@ class Model:
     def shipped(method: str = methods.DEFAULT, preparation: str = "default") -> "Model":
         """The model that comes with nasion for a built-in method, trained on simulated people."""
         methods.method_class(method)
-        file = resources.files("nasion") / "data" / shipped_name(method, preparation)
+        names = method.split("+")
+        file = resources.files("nasion") / "data" / shipped_name(FUSIONS if len(names) > 1 else method, preparation)
         if not file.is_file():
             raise ModelError(
                 f"no model is shipped for {method} with the {preparation} preparation",
                 f"Make one with `nasion train DATASET --method {method} --prepare {preparation} --out MODEL`.",
             )
-        return Model.from_bytes(file.read_bytes(), source=file)
+        if len(names) == 1:
+            return Model.from_bytes(file.read_bytes(), source=file)
+        parts = [Model.shipped(name, preparation).method for name in names]
+        stored = archive.unpack(file.read_bytes())[0]["+".join(sorted(names))]
+        fusion = Fusion(parts, *([stored[key][name] for name in names] for key in ("weights", "layouts")))
+        return Model(fusion, _calibration(stored), preparation)
 
 
 ModelLike = Model | str | os.PathLike[str]
@@ -141,3 +149,7 @@ def choose_model(method: str | None = None, model: ModelLike | None = None, prep
 def shipped_name(method: str, preparation: str) -> str:
     """The file name of a shipped model, in `nasion/data`."""
     return f"{method}.{preparation}.npz"
+
+
+def _calibration(stored: dict[str, Any]) -> Calibration:
+    return Calibration(*(tuple(stored["calibration"][key]) for key in ("rates", "scores")))

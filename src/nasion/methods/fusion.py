@@ -1,0 +1,128 @@
+"""Several methods as one, their scores fused by the LDA that Lin et al. use for regions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from nasion import methods
+from nasion.archive import Arrays
+from nasion.errors import ModelError
+from nasion.face import Face
+from nasion.learning.lda import fusion_weights, weighing_scans
+from nasion.methods.base import Method
+
+# A template's dtype and length.
+Layout = tuple[str, int]
+
+
+@dataclass(eq=False)
+class Fusion(Method):
+    """A weighted sum of other methods' scores. Its template is the bytes of theirs, one after another.
+
+    Attributes
+    ----------
+    parts : built-in methods, each at most once
+    weights, layouts : one for each part, from training
+    """
+
+    parts: Sequence[Method]
+    weights: Sequence[float] = ()
+    layouts: Sequence[Layout] = ()
+
+    def __post_init__(self) -> None:
+        self.name = "+".join(part.name for part in self.parts)
+        self.max_scans = min((part.max_scans for part in self.parts if part.max_scans), default=None)
+        sizes = [part.block_size or 0 for part in self.parts]
+        self.block_size = min(sizes) or None
+
+    def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
+        """Train the parts on two thirds of the people, and weigh them on the rest."""
+        weighing = weighing_scans(labels)
+        others = np.flatnonzero(~np.isin(labels, labels[weighing]))
+        if len(np.unique(labels[weighing])) < 2:
+            raise ModelError(f"too few people have two scans to train {self.name}", "Scan more people twice.")
+        parts = [part.train(_Some(faces, others), np.unique_inverse(labels[others])[1]) for part in self.parts]
+        templates = [np.stack([part.encode(faces[place]) for place in weighing]) for part in parts]
+        scores = [part.compare(own, own) for part, own in zip(parts, templates, strict=True)]
+        weights = fusion_weights(scores, labels[weighing]).tolist()
+        return replace(self, parts=parts, weights=weights, layouts=[layout_of(own[0]) for own in templates])
+
+    def encode(self, face: Face) -> np.ndarray:
+        if not self.weights:
+            remedy = f"Train it with `nasion train DATASET --method {self.name} --out MODEL`, and pass --model MODEL."
+            raise ModelError(f"{self.name} has not been trained with these settings", remedy)
+        return np.concatenate([part.encode(face).view(np.uint8) for part in self.parts])
+
+    def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        shares = zip(self.parts, self._split(references), self._split(probes), strict=True)
+        return weighted_sum([part.compare(*own) for part, *own in shares], self.weights)
+
+    def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
+        shares = zip(self.parts, self._split(templates), strict=True)
+        return _joined({part.name: part.index(own, labels) for part, own in shares})
+
+    def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
+        shares = zip(self.parts, self._split(probes), strict=True)
+        return weighted_sum([part.score(_of(part.name, index), own, candidates) for part, own in shares], self.weights)
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        states = {part.name: part.state() for part in self.parts}
+        settings = {
+            "parts": list(states),
+            "revisions": [part.revision for part in self.parts],
+            "weights": self.weights,
+            "layouts": self.layouts,
+            **{name: settings for name, (settings, _) in states.items()},
+        }
+        return settings, _joined({name: arrays for name, (_, arrays) in states.items()})
+
+    @classmethod
+    def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        """`settings` has the names of the `parts`, and under each name that part's own settings, if any."""
+        names = settings["parts"]
+        if unknown := settings.keys() - {"parts", "revisions", "weights", "layouts", *names}:
+            raise ValueError(f"{min(unknown)} is not one of its methods, whose settings go in JSON under their names")
+        parts = [methods.method_class(name).from_state(settings.get(name, {}), _of(name, arrays)) for name in names]
+        if any(saved > part.revision for saved, part in zip(settings.get("revisions", ()), parts, strict=False)):
+            raise ModelError("the model comes from a newer nasion", "Upgrade nasion.")
+        return cls(parts, settings.get("weights", ()), settings.get("layouts", ()))
+
+    def _split(self, templates: np.ndarray) -> list[np.ndarray]:
+        """Stacked templates as each part's own."""
+        ends = np.cumsum([np.dtype(dtype).itemsize * length for dtype, length in self.layouts])
+        pieces = zip(np.hsplit(templates, ends[:-1]), self.layouts, strict=True)
+        return [piece.copy().view(dtype) for piece, (dtype, _) in pieces]
+
+
+@dataclass(frozen=True)
+class _Some(Sequence[Face]):
+    """The faces at some places, left unread, as a training set may be too large for memory."""
+
+    faces: Sequence[Face]
+    places: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _Some(self.faces, self.places[index]) if isinstance(index, slice) else self.faces[self.places[index]]
+
+
+def layout_of(template: np.ndarray) -> Layout:
+    """What a fusion must know to find a part's template in its own."""
+    return template.dtype.str, len(template)
+
+
+def weighted_sum(scores: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    """The fused float32 scores, from each part's scores of the same pairs."""
+    return np.tensordot(np.array(weights, np.float32), scores, axes=1)
+
+
+def _joined(arrays_by_part: Mapping[str, Arrays]) -> Arrays:
+    return {f"{part}.{name}": array for part, arrays in arrays_by_part.items() for name, array in arrays.items()}
+
+
+def _of(part: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(f"{part}."): array for name, array in arrays.items() if name.startswith(f"{part}.")}
