@@ -57,8 +57,8 @@ def draw_demo(demo: Demo, path: Path) -> None:
     """Write a picture with a column for each person: their enrolled face, and below it each verdict on them."""
     columns = [[trial for trial in demo.trials if trial.subject == subject] for subject in [*demo.enrolled, None]]
     n_rows = 1 + max(map(len, columns))
-    figure = Figure(figsize=(1.55 * len(columns), 2.05 * n_rows + 0.5), layout="constrained")
-    grid = figure.add_gridspec(n_rows, len(columns))
+    figure = Figure(figsize=(1.55 * len(columns), 2.1 * n_rows + 1))
+    grid = figure.add_gridspec(n_rows, len(columns), left=0.02, right=0.98, bottom=0.1, top=0.92, wspace=0, hspace=0.35)
     for col, (subject, face) in enumerate(demo.enrolled.items()):
         _draw_face(figure.add_subplot(grid[0, col]), face, subject, "black", "enrolled")
     for col, trials in enumerate(columns):
@@ -68,14 +68,14 @@ def draw_demo(demo: Demo, path: Path) -> None:
             _draw_face(
                 figure.add_subplot(grid[row, col]), trial.face, verdict, GOOD if trial.is_right else BAD, caption
             )
-    figure.suptitle("Enrolled with one scan, and identified by shape alone", x=0.005, ha="left", size=15, weight="bold")
+    figure.suptitle("Enrolled with one scan, and identified by shape alone", size=16, weight="bold")
     note = "These faces are simulated. Blue was not measured as skin. A name needs a score of {:.1f}."
-    figure.supxlabel(note.format(demo.trials[0].result.threshold), x=0.005, ha="left", size=10, color=SOFT)
-    figure.savefig(path, dpi=120)
+    figure.supxlabel(note.format(demo.trials[0].result.threshold), y=0.015, size=10, color=SOFT)
+    figure.savefig(path, dpi=110)
 
 
 def _draw_face(axes: Axes, face: Face, name: str, colour: str, caption: str) -> None:
     axes.imshow(portrait(face), interpolation="bicubic")
     axes.set(xticks=[], yticks=[], frame_on=False)
-    axes.set_title(name, loc="left", size=11, weight="bold", color=colour, pad=4)
-    axes.set_xlabel(caption, loc="left", size=9, color=SOFT, labelpad=3)
+    axes.set_xlabel(name, size=11, weight="bold", color=colour, labelpad=3)
+    axes.annotate(caption, (0.5, 0), (0, -3), axes.xaxis.label, "offset points", ha="center", va="top", color=SOFT)

@@ -107,6 +107,7 @@ def test_awkward_names_stay_text(client, gallery):
         ("enrol", {}, ["ada/neutral"], "subject"),
         ("identify", {"fpir": "nan"}, ["ada/happy"], "not an error rate"),
         ("identify", {"fpr": 0.0001}, ["ada/happy"], "fpr"),
+        ("identify?fpir=0.0001", {}, ["ada/happy"], "in the form"),
         ("identify", {}, ["ada/happy", "ben/happy"], "burst"),
     ],
 )

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from nasion.errors import ScanError
-from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face
 from nasion.geometry.filters import blur, fill_holes
 from nasion.geometry.mesh import cover_with_points, rasterise
 from nasion.geometry.rigid import head_rotation, move
@@ -54,9 +54,12 @@ def failure_png(scan: Scan, error: ScanError) -> bytes:
 
 
 def outline(face: Face) -> np.ndarray:
-    """Where a range image is worth showing: the oval of a face, and whatever was measured beyond it."""
-    x, y = pixel_positions()
-    return blur(face.measured | (np.hypot(x / 54, (y - 6) / 64) < 1), 2.0) > 0.5
+    """Where a range image is worth showing: what was measured, and all that lies between."""
+    inside = face.measured
+    for axis in (1, 0):
+        n_so_far = inside.cumsum(axis)
+        inside = inside | ((n_so_far > 0) & (n_so_far < n_so_far.max(axis, keepdims=True)))
+    return blur(inside, 3.0) > 0.55
 
 
 def portrait(face: Face) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from nasion import gallery
-from nasion.errors import ScanError
+from nasion.errors import NasionError, ScanError
 from nasion.face import NOSE_COL, NOSE_ROW, Face
 from nasion.report import inspection
 from nasion.report.faces import shaded_difference
@@ -15,7 +15,13 @@ from nasion.report.page import png_bytes
 from nasion.report.stages import outline, portrait
 from nasion.web import forms
 
-router = APIRouter(prefix="/api")
+
+async def _refuse_misplaced_fields(request: Request) -> None:
+    if request.method == "POST" and request.query_params:
+        raise NasionError("fields in the query of a POST would be ignored", "Put them in the form.")
+
+
+router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_misplaced_fields)])
 
 
 async def _served_gallery(request: Request) -> gallery.Gallery:
