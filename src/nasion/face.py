@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class Quality:
     advice: tuple[str, ...] = ()
 
 
+class ShapeFit(NamedTuple):
+    """The `coefficients` of preparation's deformable face, and the (4, 4) motion from the scan into its frame."""
+
+    coefficients: np.ndarray
+    scan_to_shape: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Face:
     """A face in the common frame: x to the viewer's right, y up, z towards the viewer, nose tip at the origin.
@@ -55,8 +62,7 @@ class Face:
     scan_to_face : (4, 4) float
         The rigid motion from the scan's own axes, in mm.
     quality : Quality
-    centre_mm : where the mean face's nose tip lies when the whole face is aligned with it. Unlike the person's
-        own nose tip, it does not move with their expression.
+    fit : how the deformable face lies on the scan; None for a face that preparation did not make
     preparation : the name of the preparation that made it
     scale : millimetres in one unit of the scan's source
     n_faces : how many faces the scan showed; this is the nearest to the sensor
@@ -68,7 +74,7 @@ class Face:
     landmarks: Mapping[str, np.ndarray]
     scan_to_face: np.ndarray
     quality: Quality
-    centre_mm: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    fit: ShapeFit | None = None
     preparation: str = "default"
     scale: float = 1.0
     n_faces: int = 1
@@ -98,7 +104,7 @@ class Face:
             "landmarks": {name: point.tolist() for name, point in self.landmarks.items()},
             "scan_to_face": self.scan_to_face.tolist(),
             "quality": asdict(self.quality),
-            "centre_mm": self.centre_mm,
+            "fit": self.fit and [part.tolist() for part in self.fit],
             "origin": {name: getattr(self, name) for name in ("preparation", "scale", "n_faces", "source")},
         }
         return archive.pack(header, {"depth": self.depth, "measured": np.packbits(self.measured)})
@@ -113,7 +119,7 @@ class Face:
             landmarks={name: np.array(header["landmarks"][name]) for name in LANDMARKS},
             scan_to_face=np.array(header["scan_to_face"]),
             quality=Quality(**header["quality"] | {"advice": tuple(header["quality"]["advice"])}),
-            centre_mm=tuple(header["centre_mm"]),
+            fit=header["fit"] and ShapeFit(*map(np.array, header["fit"])),
             **header["origin"],
         )
 

@@ -14,6 +14,7 @@ from nasion.preparation.shape import FIELD_CELL_MM, FIELD_CORNER_MM, GRID, FaceS
 
 _N_ROWS, _N_COLS = GRID
 _CORNER_X, _CORNER_Y, _CORNER_Z = FIELD_CORNER_MM.tolist()
+_AGAINST_NEGATIVE = 200.0
 
 
 class Step(NamedTuple):
@@ -23,9 +24,10 @@ class Step(NamedTuple):
     error_mm: float
 
 
+ALL = 1000
 # Stiff and forgiving at first, supple and strict at last. Tuned on simulated scans.
 ROUGH = (Step(0, 6.0), Step(0, 4.0), Step(12, 3.0), Step(24, 2.0))
-FINE = (Step(40, 1.5), Step(64, 1.0), Step(108, 0.7), Step(108, 0.6))
+FINE = (Step(40, 1.5), Step(64, 1.0), Step(ALL, 0.7), Step(ALL, 0.6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ def fit(
     normals = grid_normals(vertices)
     for step in steps:
         rows, *_ = _linearise(shape, cloud, scan_to_shape, vertices, normals, step)
-        change = _solve(rows, coefficients[: step.n_modes])
+        change = _solve(rows, coefficients[: step.n_modes], shape.is_action_unit[: step.n_modes])
         scan_to_shape = motion(rotation_about(change[:3]), change[3:6]) @ scan_to_shape
         if step.n_modes:
             coefficients[: step.n_modes] += change[6:]
@@ -79,7 +81,7 @@ def _linearise(
     points += scan_to_shape[:3, 3].astype(np.float32)
     matches = np.empty(len(points), np.int32)
     _match(points, vertices, shape.nearest, matches)
-    rows = np.empty((len(points), 7 + step.n_modes), np.float32)
+    rows = np.empty((len(points), 7 + min(step.n_modes, shape.modes.shape[2])), np.float32)
     errors, weights = np.empty((2, len(points)), np.float32)
     n = _write_equations(
         points, point_normals, cloud.weights, matches, vertices, normals, shape.tolerance, shape.modes,
@@ -88,14 +90,23 @@ def _linearise(
     return rows[:n], matches[:n], errors[:n], weights[:n]
 
 
-def _solve(rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+def _solve(rows: np.ndarray, coefficients: np.ndarray, is_action_unit: np.ndarray) -> np.ndarray:
     """The turn, shift and change of coefficients that best meet the equations, whose last column is their error."""
     products = (rows.T @ rows).astype(np.float64)
-    system, target = products[:-1, :-1], -products[:-1, -1]
+    system, slope = products[:-1, :-1], products[:-1, -1]
+    data_stiffness = system.diagonal().copy()
     # The pose is damped only enough to stay put when no point lies over the face.
-    system += np.diag(np.concatenate([[10.0] * 3, [0.01] * 3, np.ones(len(coefficients))]))
-    target[6:] -= coefficients
-    return np.linalg.solve(system, target)
+    stiffness = np.concatenate([[10.0] * 3, [0.01] * 3, np.ones(len(coefficients))])
+    present = np.concatenate([np.zeros(6), coefficients])
+    units = 6 + np.flatnonzero(is_action_unit)
+    stiffness[units[present[units] < 0]] = _AGAINST_NEGATIVE
+    for _ in range(3 if len(units) else 1):
+        np.fill_diagonal(system, data_stiffness + stiffness)
+        change = np.linalg.solve(system, -slope - stiffness * present)
+        # Reweighted, the normal prior acts as an exponential one, which holds the unused units at rest.
+        pulls = (present + change)[units]
+        stiffness[units] = np.where(pulls < 0, _AGAINST_NEGATIVE, 2 / (np.abs(pulls) + 0.15))
+    return change
 
 
 @kernel

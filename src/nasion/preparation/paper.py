@@ -131,7 +131,6 @@ def _in_frame(face: Face, turn: np.ndarray, depth: np.ndarray, measured: np.ndar
         measured=measured,
         landmarks={name: move(point, change) for name, point in face.landmarks.items()} | {"nose_tip": np.zeros(3)},
         scan_to_face=change @ face.scan_to_face,
-        centre_mm=tuple(move(np.array(face.centre_mm), change).tolist()),
         preparation="paper",
     )
 

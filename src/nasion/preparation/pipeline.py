@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.errors import ModelError, NoFaceError
-from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face
+from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face, ShapeFit
 from nasion.geometry.rigid import motion, move
 from nasion.preparation.assess import assess, refusal
 from nasion.preparation.fit import Fit
@@ -81,7 +81,7 @@ def _face(located: Located, image: RangeImage) -> Face:
         landmarks=landmarks,
         scan_to_face=scan_to_face,
         quality=assess(image, expression_mm=_expression_mm(fit), sensor=sensor),
-        centre_mm=tuple((-origin).tolist()),
+        fit=ShapeFit(fit.coefficients, fit.scan_to_shape),
         scale=scan.scale,
         n_faces=located.n_faces,
         source=scan.source,

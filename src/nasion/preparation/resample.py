@@ -11,9 +11,9 @@ import numpy as np
 
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry.filters import blur, fill, fill_holes, sample, splat
-from nasion.geometry.mesh import cover_with_points, rasterise
+from nasion.geometry.mesh import cover_with_points
 from nasion.jit import kernel
-from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape, grid_triangles
+from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape, render_depth
 from nasion.scan import Scan
 
 # Points further than this from the fitted face are something else, such as the back of the head.
@@ -89,20 +89,13 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 
 
 def _render(shape: FaceShape, vertices: np.ndarray) -> _Template:
-    grid = vertices[:N_GRID_VERTICES]
-    pixels = np.column_stack([NOSE_COL + grid[:, 0], NOSE_ROW - grid[:, 1]])
-    depth = rasterise(pixels, grid[:, 2], grid_triangles(), SHAPE)
     # The grid is stretched across an open mouth, where there is no skin.
-    drops, mean_drops = (
-        np.gradient(points[:N_GRID_VERTICES, 1].reshape(GRID), axis=0) for points in (grid, shape.mean)
-    )
-    tolerance = np.where((drops - mean_drops).ravel() < -1.5, -1, shape.tolerance[:N_GRID_VERTICES])
-    tolerance_image = rasterise(pixels, tolerance, grid_triangles(), SHAPE)
-
-    depth = fill_holes(depth)
+    stretch = np.gradient((shape.mean - vertices)[:N_GRID_VERTICES, 1].reshape(GRID), axis=0).ravel()
+    tolerance = render_depth(vertices, np.where(stretch > 1.5, -1, shape.tolerance[:N_GRID_VERTICES]))
+    depth = fill_holes(render_depth(vertices))
     down, across = np.gradient(depth)
     cosine = 1 / np.sqrt(1 + down * down + across * across)
-    return _Template(depth, cosine, np.where((tolerance_image > 0.9) & (cosine > _MIN_COSINE), tolerance_image, 0))
+    return _Template(depth, cosine, np.where((tolerance > 0.9) & (cosine > _MIN_COSINE), tolerance, 0))
 
 
 def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template) -> _Samples:

@@ -9,6 +9,8 @@ from typing import Self
 import numpy as np
 
 from nasion import archive
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
+from nasion.geometry.mesh import rasterise
 from nasion.jit import kernel
 
 FILE_NAME = "face_shape.npz"
@@ -33,6 +35,8 @@ class FaceShape:
     mean : (n, 3) float32, in mm
     modes : (n, 3, n_modes) float32, in mm, largest first
     is_expression : (n_modes,) bool
+    is_action_unit : (n_modes,) bool
+        The expression modes that are a muscle's pull: never negative, and mostly zero.
     tolerance : (n,) float32
         How far a real face may lie from the fitted one, relative to the cheeks.
     nearest : `FIELD_SHAPE` int16
@@ -42,6 +46,7 @@ class FaceShape:
     mean: np.ndarray
     modes: np.ndarray
     is_expression: np.ndarray
+    is_action_unit: np.ndarray
     tolerance: np.ndarray
     nearest: np.ndarray
 
@@ -69,9 +74,15 @@ def face_shape() -> FaceShape:
     return FaceShape.from_bytes((resources.files("nasion") / "data" / FILE_NAME).read_bytes())
 
 
+def render_depth(vertices: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+    """The range image of vertices in a face's frame, or an image of their `values`: NaN outside the grid."""
+    x, y, z = vertices[:N_GRID_VERTICES].T
+    pixels = np.column_stack([NOSE_COL + x, NOSE_ROW - y])
+    return rasterise(pixels, z if values is None else values, _grid_triangles(), SHAPE)
+
+
 @cache
-def grid_triangles() -> np.ndarray:
-    """The grid as (m, 3) int32 triangles."""
+def _grid_triangles() -> np.ndarray:
     index = np.arange(N_GRID_VERTICES, dtype=np.int32).reshape(GRID)
     a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
     return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)

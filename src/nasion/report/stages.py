@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from nasion.errors import ScanError
-from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face
+from nasion.face import NOSE_COL, NOSE_ROW, Face
 from nasion.geometry.filters import blur, fill_holes
-from nasion.geometry.mesh import cover_with_points, rasterise
+from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.rigid import head_rotation, move
 from nasion.preparation.pipeline import Stages
-from nasion.preparation.shape import N_GRID_VERTICES, grid_triangles
+from nasion.preparation.rest import fitted_vertices
+from nasion.preparation.shape import render_depth
 from nasion.report.faces import shaded, shaded_scan
 from nasion.report.page import COLOURS, plain
 from nasion.scan import Scan
@@ -85,8 +86,7 @@ def _draw_scan(axes: Axes, stages: Stages) -> None:
 
 
 def _draw_fit(axes: Axes, stages: Stages) -> None:
-    x, y, z = (stages.located.face.fit.vertices[:N_GRID_VERTICES] + stages.face.centre_mm).T
-    depth = rasterise(np.column_stack([NOSE_COL + x, NOSE_ROW - y]), z, grid_triangles(), SHAPE)
+    depth = render_depth(fitted_vertices(stages.face))
     axes.imshow(_relief(stages.face, depth), extent=_EXTENT, interpolation="bicubic")
     _label(axes, "2. Fit pose and shape", f"expression {stages.face.quality.expression_mm:.1f} mm")
 

@@ -8,7 +8,7 @@ from nasion.preparation.shape import FIELD_CELL_MM, FIELD_CORNER_MM, FIELD_SHAPE
 from nasion.simulation.facekit import FIRST_EYEBALL_VERTEX, N_SKIN_VERTICES, NOSE_TIP, FaceKit
 
 N_IDENTITY_MODES = 80
-N_EXPRESSION_MODES = 28
+N_FREE_MOTION_MODES = 10
 
 # The grid's vertices are where rays from this point inside the head meet the mean face.
 _RAY_ORIGIN_MM = np.array([0.0, 0.0, -100.0])
@@ -33,16 +33,18 @@ def distil(kit: FaceKit, rng: np.random.Generator) -> FaceShape:
     # Real faces lie outside any 100 modes, so smooth random fields widen both sets.
     identity = np.concatenate([on_grid(kit.identity), 0.7 * _smooth_fields(mean, rng)])
     mobility = np.exp(-np.sum(((mean - [0, -45, -25]) / [60, 45, 80]) ** 2, axis=1, keepdims=True))
-    expression = np.concatenate([on_grid(_expression_shapes(kit)), 0.7 * mobility * _smooth_fields(mean, rng)])
+    units, asymmetries = map(on_grid, _expression_shapes(kit))
+    free_motion = np.concatenate([asymmetries, 0.7 * mobility * _smooth_fields(mean, rng)])
     identity = _leading_modes(_without_rigid_motion(identity, mean, tolerance), tolerance, N_IDENTITY_MODES)
-    expression = _leading_modes(expression, tolerance, N_EXPRESSION_MODES)
+    free_motion = _leading_modes(free_motion, tolerance, N_FREE_MOTION_MODES)
 
-    modes = np.concatenate([identity, expression])
+    modes = np.concatenate([identity, free_motion, units])
     order = np.argsort(-np.linalg.norm((modes / tolerance[:, None]).reshape(len(modes), -1), axis=1))
     return FaceShape(
         mean=mean.astype(np.float32),
         modes=np.ascontiguousarray(modes[order].transpose(1, 2, 0), np.float32),
         is_expression=order >= N_IDENTITY_MODES,
+        is_action_unit=order >= N_IDENTITY_MODES + N_FREE_MOTION_MODES,
         tolerance=tolerance.astype(np.float32),
         nearest=_nearest_vertices(mean[: GRID[0] * GRID[1]]),
     )
@@ -80,19 +82,22 @@ def _tolerance(mean: np.ndarray) -> np.ndarray:
     return 1 + 1.2 * patch([32, 31], [17, 8]) + 1.0 * patch([0, -39], [28, 10]) + 0.6 * patch([10, -11], [12, 5])
 
 
-def _expression_shapes(kit: FaceKit) -> np.ndarray:
-    """Each shape at a typical strength. Both sides of a face mostly move together."""
+def _expression_shapes(kit: FaceKit) -> tuple[np.ndarray, np.ndarray]:
+    """The action units, both sides together, and the differences between their sides, each at a typical strength."""
     shapes = dict(zip(kit.expression_names, kit.expression, strict=True))
-    typical = []
+    units, asymmetries = [], []
     for name, shape in shapes.items():
-        if name.startswith(_LID_SHAPES) or name.endswith("_R"):
+        if name.startswith(_LID_SHAPES) or name.endswith(("_R", "Right")):
             continue
         if name.endswith("_L"):
             other = shapes[name.removesuffix("_L") + "_R"]
-            typical += [0.3 * (shape + other), 0.08 * (shape - other)]
+            units.append(0.3 * (shape + other))
+            asymmetries.append(0.05 * (shape - other))
+        elif name.endswith("Left"):
+            asymmetries.append(0.07 * (shape - shapes[name.removesuffix("Left") + "Right"]))
         else:
-            typical.append((0.1 if name.endswith(("Left", "Right", "Forward", "Close")) else 0.25) * shape)
-    return np.stack(typical)
+            units.append((0.1 if name in ("jawForward", "mouthClose") else 0.25) * shape)
+    return np.stack(units), np.stack(asymmetries)
 
 
 def _smooth_fields(mean: np.ndarray, rng: np.random.Generator, n_fields: int = 400) -> np.ndarray:

@@ -1,19 +1,39 @@
 """Learning the table by which preparation votes for a face's pose."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import convolve1d
 from sklearn.cluster import KMeans
 
-from nasion.geometry.rigid import motion
-from nasion.preparation.cloud import Cloud
+from nasion.geometry.rigid import motion, move
+from nasion.preparation.cloud import Cloud, thin
 from nasion.preparation.voting import N_DESCRIPTIONS, N_DIRECTIONS, Pairs, VoteTable, frames, pair_up
+from nasion.simulation.capturing import capture
+from nasion.simulation.facekit import FaceKit
+from nasion.simulation.people import population
+from nasion.simulation.takes import take_of
 
+_N_PEOPLE = 2000
 N_ANCHORS = 48
 _VOTES_PER_DESCRIPTION = 40
 # When keypoints are grouped into anchors, a normal turned by one radian counts as this far away.
 _NORMAL_MM = 25.0
+
+
+def posed_clouds(kit: FaceKit, seed: int) -> list[Cloud]:
+    """Simulated scans of every kind, a quarter of them turned as far as profile, moved into the face's frame."""
+    rng = np.random.default_rng(seed)
+    clouds = []
+    for number, person in enumerate(population(_N_PEOPLE, seed=seed)):
+        take = take_of(person, 0, "any")
+        if number % 4 == 0:
+            take = replace(take, yaw_deg=rng.uniform(40, 95) * rng.choice([-1, 1]))
+        truth = capture(kit, person, take)
+        cloud, rotation = thin(truth.scan), truth.scan_to_face[:3, :3].astype(np.float32)
+        clouds.append(replace(cloud, points=move(cloud.points, truth.scan_to_face), normals=cloud.normals @ rotation.T))
+    return clouds
 
 
 def learn_votes(clouds: Sequence[Cloud], seed: int) -> VoteTable:

@@ -1,0 +1,148 @@
+"""How a face's heights arise from who it is and from everything else, and what they reveal of who it is.
+
+The heights at the sites are `mean + identity @ y + nuisance @ u + noise`, with y and u unit normal. A person keeps
+their y, and every scan draws its own u: leftover expression, pose error, sensor warp. This is probabilistic LDA
+(Prince and Elder 2007), solved scan by scan over the measured sites alone.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nasion.learning.pca import principal_axes
+
+N_IDENTITY = 160
+N_NUISANCE = 128
+
+# Neighbouring sites err together, so that this many count as one. Tuned on simulated lookalikes.
+_SITES_PER_WITNESS = 6.0
+_MIN_NOISE_MM2 = 0.003
+# When a model is adapted, it counts as this many people. Shape has hundreds of dimensions, and its mean is easier.
+_PEOPLE_BEHIND_SPREAD, _PEOPLE_BEHIND_MEAN = 300, 20
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """The model above, in mm, all float32.
+
+    Attributes
+    ----------
+    mean, noise : (n_sites,), the second a variance
+    identity : (n_sites, N_IDENTITY), the directions that a scan reveals best first
+    nuisance : (n_sites, N_NUISANCE)
+    """
+
+    mean: np.ndarray
+    identity: np.ndarray
+    nuisance: np.ndarray
+    noise: np.ndarray
+
+    def infer(self, heights: np.ndarray, shares: np.ndarray, noise_mm: float) -> tuple[np.ndarray, np.ndarray]:
+        """The expected y of one scan, and the share of each element's variance that the scan accounts for.
+
+        A first solution shows how noisy the scan is and which sites disagree with the rest, as hair does. The
+        second trusts those less, by the weights of a Student's t distribution.
+        """
+        used = np.flatnonzero(shares > 0.5)
+        if len(used) == 0:
+            return np.zeros(N_IDENTITY), np.zeros(N_IDENTITY)
+        loadings, offsets = self._loadings.take(used, axis=0), (heights - self.mean)[used]
+        noise, weights = self.noise[used], shares[used] ** 2 / _SITES_PER_WITNESS
+
+        system, target = _equations(loadings, offsets, weights / (noise + (0.6 * noise_mm) ** 2))
+        squares = (offsets - loadings @ np.linalg.solve(system, target)) ** 2
+        extra = max(2.9 * float(np.median(squares)) - 0.5 * float(np.median(noise)), 0)
+        weights *= np.minimum(5 / (4 + squares / (noise + extra)), 1)
+
+        system, target = _equations(loadings, offsets, weights / (noise + 2 * extra))
+        precision, evidence = _without_nuisance(system, target)
+        covariance = np.linalg.inv(precision)
+        return covariance @ evidence, 1 - covariance.diagonal()
+
+    @cached_property
+    def _loadings(self) -> np.ndarray:
+        return np.hstack([self.nuisance, self.identity])
+
+
+def learn(heights: np.ndarray, shares: np.ndarray, labels: np.ndarray, prior: Factors | None) -> Factors:
+    """Fit the model to (n, n_sites) scans, or move a `prior` model as far towards them as their number supports."""
+    counts = np.bincount(labels)
+    people = _person_means(heights, shares + 0.02, labels)
+    repeated = counts[labels] > 1
+    scale = np.sqrt(counts / np.maximum(counts - 1, 1), dtype=np.float32)[labels, None]
+    within = ((heights - people[labels]) * scale)[repeated]
+    mean = people.mean(axis=0)
+    if prior is None:
+        within /= np.sqrt(len(within))
+        between = (people - mean) / np.sqrt(len(people))
+        noise = _unexplained(within, shares[repeated])
+        blurring = float(np.mean(1 / counts))
+    else:
+        mean += (prior.mean - mean) * (_PEOPLE_BEHIND_MEAN / (_PEOPLE_BEHIND_MEAN + len(people)))
+        within, _ = _blend(prior.nuisance, within / 2)
+        between, new_share = _blend(prior.identity, people - mean)
+        noise, blurring = prior.noise, new_share * float(np.mean(1 / counts))
+    nuisance = _leading(within, noise, N_NUISANCE)
+    identity = _identity(_leading(between, noise, 2 * N_IDENTITY), nuisance, noise, blurring)
+    return Factors(*(np.ascontiguousarray(part, np.float32) for part in (mean, identity, nuisance, noise)))
+
+
+def _equations(loadings: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The normal equations of (u, y), with their unit prior."""
+    roots = np.sqrt(weights, dtype=np.float32)
+    weighted = loadings * roots[:, None]
+    system = weighted.T @ weighted
+    system[np.diag_indices_from(system)] += 1
+    return system, (offsets * roots) @ weighted
+
+
+def _without_nuisance(system: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Integrate u out of the normal equations (their Schur complement)."""
+    u, y = slice(N_NUISANCE), slice(N_NUISANCE, None)
+    explained = np.linalg.solve(system[u, u], system[u, y]).T
+    return system[y, y] - explained @ system[u, y], target[y] - explained @ target[u]
+
+
+def _person_means(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    sums = np.zeros((2, labels.max() + 1, heights.shape[1]), np.float32)
+    for label, row, weight in zip(labels, heights, weights, strict=True):
+        sums[:, label] += row * weight, weight
+    return sums[0] / sums[1]
+
+
+def _blend(loadings: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, float]:
+    """Rows whose scatter is the weighted mean of a model's covariance and the samples', and the samples' share."""
+    total = _PEOPLE_BEHIND_SPREAD + len(samples)
+    rows = np.vstack([loadings.T * _PEOPLE_BEHIND_SPREAD**0.5, samples]) / total**0.5
+    return rows, len(samples) / total
+
+
+def _leading(rows: np.ndarray, noise: np.ndarray, n_factors: int) -> np.ndarray:
+    """(n_sites, n_factors) loadings for the part of the rows' scatter that stands furthest above the noise."""
+    deviations = np.sqrt(noise)
+    axes, variances = principal_axes(rows / deviations, n_factors)
+    loadings = axes.T * np.sqrt(variances * len(rows)) * deviations[:, None]
+    return np.pad(loadings, [(0, 0), (0, n_factors - len(axes))])
+
+
+def _unexplained(within: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each site's variance, where it was measured, that the nuisance factors leave over."""
+    noise = 0.1 * np.linalg.norm(within, axis=0) + _MIN_NOISE_MM2
+    for _ in range(2):
+        scaled = within / np.sqrt(noise)
+        axes, _ = principal_axes(scaled, N_NUISANCE)
+        squares = (scaled - scaled @ axes.T @ axes) ** 2 * noise * len(within)
+        noise = (squares * shares).sum(axis=0) / (shares.sum(axis=0) + 1) + _MIN_NOISE_MM2
+    return noise
+
+
+def _identity(between: np.ndarray, nuisance: np.ndarray, noise: np.ndarray, blurring: float) -> np.ndarray:
+    """Turn the loadings of people's means so that a scan reveals each direction on its own, and keep the best.
+
+    A mean of few scans still holds the share `blurring` of one scan's nuisance, which is taken away.
+    """
+    system, target = _equations(np.hstack([nuisance, between]), noise, 1 / noise)
+    precisions, turn = np.linalg.eigh(_without_nuisance(system, target)[0])
+    signal = precisions[::-1][:N_IDENTITY] - 1
+    return between @ turn[:, ::-1][:, :N_IDENTITY] * np.sqrt(np.maximum(1 - blurring / np.maximum(signal, 1e-6), 0))

@@ -1,0 +1,96 @@
+"""`regions` as a method: the face at rest, its identity factors, and their likelihood ratio."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from nasion.archive import Arrays
+from nasion.errors import ModelError
+from nasion.face import Face, Quality
+from nasion.methods.base import Method
+from nasion.methods.regions.factors import N_IDENTITY, Factors, learn
+from nasion.methods.regions.ratio import Ratio, Rows
+from nasion.parallel import track
+from nasion.preparation.rest import at_rest
+
+# Fewer people than this cannot even span the identity factors.
+_MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY
+_N_TYPICAL_SCANS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Regions(Method):
+    """The default method. Training a trained one adapts it; see docs/regions.md.
+
+    Attributes
+    ----------
+    factors : how faces vary between and within people, or None before training
+    reliability : (N_IDENTITY,), how well a typical good scan reveals each factor
+    """
+
+    factors: Factors | None = None
+    reliability: np.ndarray | None = None
+
+    name = "regions"
+    block_size = 16384
+
+    def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
+        measures = [(*at_rest(face), face.quality) for face in track(faces, "Measuring faces", len(faces))]
+        if self.factors is None:
+            # A scan's own noise is allowed for when it is encoded, so the factors are learnt from clean scans.
+            clean = np.array([_is_clean(quality) for *_, quality in measures])
+            clean &= np.bincount(labels, clean)[labels] > 1
+            measures, labels = [measures[i] for i in np.flatnonzero(clean)], labels[clean]
+            if len(set(labels.tolist())) < _MIN_PEOPLE_FROM_SCRATCH:
+                cause = f"regions needs two clean scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
+                raise ModelError(cause, "Adapt the shipped model, as `nasion train` does.")
+        heights, shares = (np.stack([measure[part] for measure in measures]) for part in (0, 1))
+        factors = learn(heights, shares, np.unique(labels, return_inverse=True)[1], self.factors)
+        some = measures[:: len(measures) // _N_TYPICAL_SCANS + 1]
+        reliabilities = [factors.infer(height, share, quality.noise_mm)[1] for height, share, quality in some]
+        return type(self)(factors, np.quantile(reliabilities, 0.6, axis=0).astype(np.float32))
+
+    def encode(self, face: Face) -> np.ndarray:
+        factors, _ = self._trained
+        return self._ratio.template(*factors.infer(*at_rest(face), face.quality.noise_mm))
+
+    def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        return self._ratio.score(self._ratio.rows(references), self._ratio.rows(probes))
+
+    def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
+        return self._ratio.rows(self._ratio.pool(templates, labels))._asdict()
+
+    def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
+        rows = Rows(**index)
+        if candidates is not None:
+            rows = Rows(rows.codes[candidates], rows.grades[candidates], rows.terms[:, candidates])
+        return self._ratio.score(rows, self._ratio.rows(probes))
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        factors, reliability = self._trained
+        return {}, {part.name: getattr(factors, part.name) for part in fields(factors)} | {"reliability": reliability}
+
+    @classmethod
+    def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        if settings:
+            raise ModelError("regions has no settings", "Leave out --set.")
+        if not arrays:
+            return cls()
+        return cls(Factors(*(arrays[part.name] for part in fields(Factors))), arrays["reliability"])
+
+    @property
+    def _trained(self) -> tuple[Factors, np.ndarray]:
+        if self.factors is None or self.reliability is None:
+            raise ModelError("regions has not been trained", "Use nasion.Model.shipped(), or train it.")
+        return self.factors, self.reliability
+
+    @cached_property
+    def _ratio(self) -> Ratio:
+        return Ratio.of(self._trained[1])
+
+
+def _is_clean(quality: Quality) -> bool:
+    return quality.noise_mm < 0.3 and quality.spacing_mm < 2 and quality.coverage > 0.8
