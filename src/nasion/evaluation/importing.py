@@ -2,6 +2,7 @@
 
 import unicodedata
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -68,28 +69,17 @@ def _read_csv(path: Path, protocol: Protocol) -> tuple[list[str], list[str], np.
     given = np.nan_to_num(values, nan=np.nan)
     cells = np.full((len(probes), len(references)), np.inf)
     cells[rows, columns] = given
-    if (
-        clashes := np.flatnonzero((cells[rows, columns] != given) & ~(np.isnan(cells[rows, columns]) & np.isnan(given)))
-    ).size:
+    clashes = np.flatnonzero(~np.isclose(cells[rows, columns], given, rtol=0, atol=0, equal_nan=True))
+    if len(clashes):
         pair = f"{list(probes)[rows[clashes[0]]]} against {names[columns[clashes[0]]]}"
         raise DatasetError(f"there are two different scores for {pair}", "Keep one score a pair.", path)
-    for named in (list(probes), names):
-        _check_distinct(named, path)
+    if repeated := [key for side in (probes, names) for key, count in Counter(map(_key, side)).items() if count > 1]:
+        raise DatasetError(f"{repeated[0]} is there under two names", f"Give it one name. {_EXPORT}", path)
     return list(probes), names, cells
 
 
 def _score(row: Row) -> float:
     return row.number("score") if row.cells.get("score", "").upper() not in ("", "NA", "N/A", "#N/A") else np.nan
-
-
-def _check_distinct(names: list[str], path: Path) -> None:
-    seen = set()
-    for key in map(_key, names):
-        if key in seen:
-            raise DatasetError(
-                f"{key} is there under two names", f"Name each probe and reference once. {_EXPORT}", path
-            )
-        seen.add(key)
 
 
 def _read_matrix(path: Path, protocol: Protocol) -> tuple[list[str], list[str], np.ndarray]:

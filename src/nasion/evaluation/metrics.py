@@ -144,26 +144,14 @@ def measure(
     mate_scores = np.full(len(probes), np.nan, dtype=genuine.scores.dtype)
     mate_scores[genuine.probes] = genuine.scores
 
-    edges = _bin_edges(found)
-    thresholds = thresholds_for(_or_lowest(genuine.scores), found.sample.scores, np.append(edges, _fixed(threshold)))
+    edges, fixed = _bin_edges(found), [] if threshold is None else [threshold]
+    thresholds = thresholds_for(_or_lowest(genuine.scores), found.sample.scores, [*edges, *fixed])
     n_reaching, n_ahead = tally.count_impostors(table, thresholds, mate_scores)
 
     verification = identification = ranks = None
     if len(genuine) and found.n_impostors:
-        tradeoff = trade_off(
-            Trials(_or_lowest(genuine.scores), probes[genuine.probes], references[genuine.references]),
-            Trials(
-                found.sample.scores,
-                probes[found.sample.probes],
-                references[found.sample.references],
-                found.sample_weights,
-            ),
-            thresholds,
-            n_reaching,
-            found.n_impostors,
-            _fixed(threshold),
-            resampler,
-        )
+        mated, sample = _trials(table, genuine), _trials(table, found.sample, found.sample_weights)
+        tradeoff = trade_off(mated, sample, thresholds, n_reaching, found.n_impostors, resampler, fixed=fixed)
         decisions = None if threshold is None else _decisions(tradeoff, genuine, probes, threshold, resampler)
         verification = _verification(tradeoff, decisions, edges)
     if len(genuine) and table.is_search:
@@ -219,9 +207,9 @@ def _identification(
     strangers = Trials(best_impostors[strange], probes[strange], probes[strange])
     tradeoff, fnir, decisions = None, {}, None
     if strange.any():
-        thresholds = thresholds_for(named.scores, strangers.scores, _fixed(None))
+        thresholds = thresholds_for(named.scores, strangers.scores)
         n_reaching = tally.reaching(strangers.scores, thresholds)
-        tradeoff = trade_off(named, strangers, thresholds, n_reaching, int(strange.sum()), _fixed(None), resampler)
+        tradeoff = trade_off(named, strangers, thresholds, n_reaching, int(strange.sum()), resampler)
         fnir = {fpir: tradeoff.rejects_at(fpir) for fpir in FPIRS if fpir >= tradeoff.lowest_rate}
     if threshold is not None:
         decisions = SearchDecisions(
@@ -288,9 +276,10 @@ def _bin_edges(found: tally.Survey) -> np.ndarray:
     return np.linspace(low, low + 1.01 * span, _N_BINS + 1)
 
 
+def _trials(table: ScoreTable, pairs: Pairs, weights: np.ndarray | float = 1.0) -> Trials:
+    probes, references = table.labels
+    return Trials(_or_lowest(pairs.scores), probes[pairs.probes], references[pairs.references], weights)
+
+
 def _or_lowest(scores: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(scores), -np.inf, scores)
-
-
-def _fixed(threshold: float | None) -> np.ndarray:
-    return np.array([] if threshold is None else [threshold])

@@ -1,5 +1,6 @@
 """False accepts against false rejects as the threshold varies, for comparisons and for searches alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +73,7 @@ class Tradeoff:
         )
 
 
-def thresholds_for(genuine: np.ndarray, impostors: np.ndarray, others: np.ndarray) -> np.ndarray:
+def thresholds_for(genuine: np.ndarray, impostors: np.ndarray, others: Sequence[float] = ()) -> np.ndarray:
     """Rising thresholds: at each genuine score, just above each impostor score, at `others`, and above everything."""
     thresholds = np.unique(np.concatenate([genuine, np.nextafter(impostors, np.inf), others, [np.inf]]))
     return thresholds[thresholds > -np.inf]
@@ -84,8 +85,9 @@ def trade_off(
     thresholds: np.ndarray,
     n_reaching: np.ndarray,
     n_impostors: int,
-    fixed: np.ndarray,
     resampler: Resampler,
+    *,
+    fixed: Sequence[float] = (),
 ) -> Tradeoff:
     """Put a trade-off together.
 

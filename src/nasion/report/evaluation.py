@@ -10,6 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from nasion.evaluation import Evaluation, exporting
+from nasion.evaluation.papers.tables import data_title
 from nasion.evaluation.rates import percent
 from nasion.evaluation.table import Pairs
 from nasion.report import curves, examples, summary
@@ -58,12 +59,11 @@ def write_report(
     plots, histograms = _curves(evaluation), _histograms(evaluation, stems)
     for plot in plots + histograms:
         (folder / "figures" / f"{plot.name}.pdf").write_bytes(figure_bytes(plot.figure, "pdf"))
-    root = protocol.dataset.root.resolve()
     write_page(
         "evaluation.html",
         folder / "report.html",
         evaluation=evaluation,
-        dataset_name=(root.parent if root.name.lower() == "manifest.csv" else root).name,
+        dataset_name=data_title(protocol.dataset),
         record=record,
         tables=summary.tables(evaluation),
         breakdown=summary.breakdown(evaluation),
