@@ -9,6 +9,7 @@ from nasion import parallel
 from nasion.cli import options
 from nasion.cli.evaluate import Labels
 from nasion.cli.output import say
+from nasion.cli.reproduce_lin import lin
 from nasion.cli.train import Cache, Raw, parse_settings
 
 _papers = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -93,3 +94,6 @@ def lei(
     for finding in done.findings:
         print(finding.table, end="\n\n")
     say(f"Wrote {report}. Faces and finished steps stay in {cache} for another run; delete it when you are done.")
+
+
+_papers.command()(lin)

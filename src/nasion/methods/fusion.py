@@ -10,7 +10,7 @@ from nasion import methods
 from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
-from nasion.learning.lda import fusion_weights, weighing_scans
+from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
 from nasion.methods.base import Method
 
 # A template's dtype and length.
@@ -39,14 +39,14 @@ class Fusion(Method):
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         """Train the parts on two thirds of the people, and weigh them on the rest."""
-        weighing = weighing_scans(labels)
+        weighing = weighing_folds(labels, 3)[0]
         others = np.flatnonzero(~np.isin(labels, labels[weighing]))
         if len(np.unique(labels[weighing])) < 2:
             raise ModelError(f"too few people have two scans to train {self.name}", "Scan more people twice.")
         parts = [part.train(_Some(faces, others), np.unique_inverse(labels[others])[1]) for part in self.parts]
         templates = [np.stack([part.encode(faces[place]) for place in weighing]) for part in parts]
         scores = [part.compare(own, own) for part, own in zip(parts, templates, strict=True)]
-        weights = fusion_weights(scores, labels[weighing]).tolist()
+        weights = fusion_weights(*score_vectors(scores, labels[weighing])).tolist()
         return replace(self, parts=parts, weights=weights, layouts=[layout_of(own[0]) for own in templates])
 
     def encode(self, face: Face) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from nasion import archive
 from nasion.calibration import Calibration
 from nasion.face import Face
-from nasion.learning.lda import fusion_weights, weighing_scans
+from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
 from nasion.methods.base import Method
 from nasion.methods.fusion import layout_of, weighted_sum
 
@@ -30,12 +30,12 @@ def fit_fusions(
     impostors : by each part's name, the sets of scores that it was calibrated on: the same pairs for every part
     margin : as for `Calibration.fit`
     """
-    weighing = weighing_scans(labels, every=1)
+    (weighing,) = weighing_folds(labels, 1)
     templates = {part.name: np.stack([part.encode(faces[place]) for place in weighing]) for part in parts}
     scores = {part.name: part.compare(templates[part.name], templates[part.name]) for part in parts}
     fusions = {}
     for names in (names for n in range(2, len(parts) + 1) for names in combinations(sorted(scores), n)):
-        weights = fusion_weights([scores[name] for name in names], labels[weighing]).tolist()
+        weights = fusion_weights(*score_vectors([scores[name] for name in names], labels[weighing])).tolist()
         fused = [weighted_sum(same, weights) for same in zip(*(impostors[name] for name in names), strict=True)]
         fusions["+".join(names)] = {
             "weights": dict(zip(names, weights, strict=True)),

@@ -11,36 +11,26 @@ from nasion.methods.lin.regions import Region
 BLOCK = 4
 
 
-def region_features(
-    depth: np.ndarray, measured: np.ndarray, regions: Sequence[Region], *, window: int, order: str
-) -> list[np.ndarray]:
-    """The invariant of every window that fits in a region, down its columns and then along its rows.
-
-    Returns
-    -------
-    A float32 vector for each region, with NaN for the windows that are centred on a hole.
-    """
-    down, along = (_of_columns(*images, window, order) for images in ((depth, measured), (depth.T, measured.T)))
+def region_features(depth: np.ndarray, regions: Sequence[Region], *, window: int, order: str) -> list[np.ndarray]:
+    """A float32 vector for each region: the invariant of every window in it, down its columns and along its rows."""
+    down, along = (
+        _block_means(summation_invariant(np.arange(len(image)), image, window=window, order=order))
+        for image in (depth, depth.T)
+    )
     return [
         np.concatenate([_inside(down, area.rows, area.cols, window), _inside(along, area.cols, area.rows, window)])
         for area in regions
     ]
 
 
-def _of_columns(depth: np.ndarray, measured: np.ndarray, window: int, order: str) -> np.ndarray:
-    """At [row, col], the mean invariant of the block of windows that start from there on."""
-    eta = summation_invariant(np.arange(len(depth)), depth, window=window, order=order)
-    middles = measured[window // 2 :][: len(eta)].astype(np.float32, order="C")
-    return np.where(_block_means(middles) > 0.5, _block_means(eta), np.float32(np.nan))
-
-
 def _block_means(image: np.ndarray) -> np.ndarray:
+    """At each pixel, the mean of the block that starts there."""
     n_rows, n_cols = np.subtract(image.shape, BLOCK - 1)
     strips = np.sum([image[row : row + n_rows] for row in range(BLOCK)], axis=0)
     return np.sum([strips[:, col : col + n_cols] for col in range(BLOCK)], axis=0) / BLOCK**2
 
 
 def _inside(blocks: np.ndarray, rows: range, cols: range, window: int) -> np.ndarray:
-    return blocks[
-        rows.start : rows.stop - window - BLOCK + 2 : BLOCK, cols.start : cols.stop - BLOCK + 1 : BLOCK
-    ].ravel()
+    """The blocks that tile a region, of windows that run down the columns."""
+    last_row, last_col = rows.stop - (window - 1) - BLOCK, cols.stop - BLOCK
+    return blocks[rows.start : last_row + 1 : BLOCK, cols.start : last_col + 1 : BLOCK].ravel()

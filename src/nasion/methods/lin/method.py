@@ -15,7 +15,7 @@ import numpy as np
 from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
-from nasion.learning.lda import fusion_weights, weighing_scans
+from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
 from nasion.methods.base import Method
 from nasion.methods.lin.features import BLOCK, region_features
 from nasion.methods.lin.invariants import ORDERS
@@ -25,7 +25,11 @@ from nasion.methods.lin.subspace import SIMILARITIES, Subspace
 MAX_TEMPLATE_BYTES = 2048
 # A template holds each component in one signed byte.
 _UNIT = 127
+_N_FOLDS = 3
 _MIN_PEOPLE_PER_WEIGHT = 3
+
+# A region's feature vector and the share of it that was measured, for one face or stacked for many.
+_Described = tuple[np.ndarray, np.ndarray]
 
 _log = logging.getLogger(__name__)
 
@@ -96,11 +100,12 @@ class Lin(Method):
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         """Fit every region's PCA to all the faces, and the fusion's weights to pairs of them."""
-        features = [np.stack(vectors) for vectors in zip(*map(self._features, faces), strict=True)]
-        summing = replace(self, subspaces=self._subspaces(features, labels)).by_sum_rule()
-        if self.fusion == "sum" or len(self.regions) == 1:
-            return replace(summing, fusion=self.fusion)
-        return replace(self, subspaces=summing.subspaces, weights=summing._lda_weights(features, labels))
+        by_region = zip(*map(self._describe, faces), strict=True)
+        regions = [(np.stack([f for f, _ in own]), np.stack([c for _, c in own])) for own in by_region]
+        summing = replace(self.by_sum_rule(), subspaces=tuple(self._fit(features, labels) for features, _ in regions))
+        weighed = self.fusion == "lda" and len(regions) > 1
+        weights = summing._lda_weights(regions, labels) if weighed else summing.weights
+        return replace(self, subspaces=summing.subspaces, weights=weights)
 
     def by_sum_rule(self) -> Self:
         """The same method with equal weights (section 3.2). Its templates are the same too."""
@@ -111,8 +116,8 @@ class Lin(Method):
         if not self.subspaces:
             remedy = "Train it with `nasion train DATASET --method lin --set ... --out MODEL`, and pass --model MODEL."
             raise ModelError("lin has not been trained with these settings", remedy)
-        components = map(Subspace.project, self.subspaces, self._features(face))
-        return np.rint(_UNIT * np.concatenate(list(components))).astype(np.int8)
+        components = [own.project(*region) for own, region in zip(self.subspaces, self._describe(face), strict=True)]
+        return np.rint(_UNIT * np.concatenate(components)).astype(np.int8)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """The weighted sum of the regions' similarities, between -1 and 1, as one matrix product."""
@@ -135,28 +140,26 @@ class Lin(Method):
         subspaces = tuple(Subspace(arrays[f"mean{n}"], arrays[f"axes{n}"].astype(np.float32)) for n in numbers)
         return replace(untrained, subspaces=subspaces, weights=arrays["weights"])
 
-    def _features(self, face: Face) -> list[np.ndarray]:
+    def _describe(self, face: Face) -> list[_Described]:
         depth, measured = normalised(face, scaled=self.scaled)
-        return region_features(depth, measured, self.rectangles, window=self.window, order=self.order)
+        features = region_features(depth, self.rectangles, window=self.window, order=self.order)
+        return list(zip(features, (area.of(measured).mean(dtype=np.float32) for area in self.rectangles), strict=True))
 
-    def _subspaces(self, features: list[np.ndarray], labels: np.ndarray) -> tuple[Subspace, ...]:
-        return tuple(
-            Subspace.fit(vectors, labels, n_components=self.n_components, similarity=self.similarity)
-            for vectors in features
-        )
+    def _fit(self, features: np.ndarray, labels: np.ndarray) -> Subspace:
+        return Subspace.fit(features, labels, n_components=self.n_components, similarity=self.similarity)
 
-    def _lda_weights(self, features: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
-        """Section 3.3. To hold people out, their scores come from PCAs that are fitted again without them."""
-        weighing = weighing_scans(labels) if self.held_out else weighing_scans(labels, every=1)
-        if len(np.unique(labels[weighing])) < _MIN_PEOPLE_PER_WEIGHT * len(self.regions):
+    def _lda_weights(self, regions: list[_Described], labels: np.ndarray) -> np.ndarray:
+        """Section 3.3, on the pairs within each fold of the training people."""
+        folds = weighing_folds(labels, _N_FOLDS if self.held_out else 1)
+        if len(np.unique(labels[np.concatenate(folds)])) < _MIN_PEOPLE_PER_WEIGHT * len(regions):
             _log.warning("Too few people have two scans to weigh lin's regions by LDA, so they count equally.")
             return self.weights
-        subspaces = self.subspaces
-        if self.held_out:
-            others = ~np.isin(labels, labels[weighing])
-            subspaces = self._subspaces([vectors[others] for vectors in features], labels[others])
-        scores = []
-        for subspace, vectors in zip(subspaces, features, strict=True):
-            components = np.stack([subspace.project(vector) for vector in vectors[weighing]])
-            scores.append(components @ components.T)
-        return fusion_weights(scores, labels[weighing]).astype(np.float32)
+        classes = []
+        for fold in folds:
+            others, scores = ~np.isin(labels, labels[fold]), []
+            for (features, coverage), whole in zip(regions, self.subspaces, strict=True):
+                subspace = self._fit(features[others], labels[others]) if self.held_out else whole
+                components = subspace.project(features[fold], coverage[fold])
+                scores.append(components @ components.T)
+            classes.append(score_vectors(scores, labels[fold]))
+        return fusion_weights(*map(np.hstack, zip(*classes, strict=True))).astype(np.float32)

@@ -28,6 +28,10 @@ class Region(NamedTuple):
     def cols(self) -> range:
         return range(NOSE_COL + self.left, NOSE_COL + self.right + 1)
 
+    def of(self, image: np.ndarray) -> np.ndarray:
+        """This part of a normalised image."""
+        return image[self.rows.start : self.rows.stop, self.cols.start : self.cols.stop]
+
 
 # The paper shows its ten only in a figure. Ours were chosen on simulated people.
 TEN = {

@@ -22,9 +22,9 @@ class Subspace:
 
     @classmethod
     def fit(cls, features: np.ndarray, labels: np.ndarray, *, n_components: int, similarity: str) -> Self:
-        """Learn from (n, d) features with NaN in holes. Components that they cannot supply are zero."""
-        mean = np.nansum(features, axis=0) / np.isfinite(features).sum(axis=0, dtype=np.float32).clip(min=1)
-        centred = np.nan_to_num(features - mean, copy=False)
+        """Learn from (n, d) float32 features. Components that they cannot supply are zero."""
+        mean = features.mean(axis=0)
+        centred = features - mean
         axes, variances = principal_axes(centred, n_components)
         if similarity != "cosine":
             axes = axes / np.sqrt(variances)[:, None]
@@ -34,14 +34,15 @@ class Subspace:
         padded[: len(axes)] = axes / np.abs(axes).max(initial=0)
         return cls(mean, padded.astype(np.float32))
 
-    def project(self, features: np.ndarray) -> np.ndarray:
-        """The (k,) components of (d,) features. Their squared length is the share of the region that was measured.
+    def project(self, features: np.ndarray, coverage: np.ndarray) -> np.ndarray:
+        """The (..., k) components of (..., d) features, as long as the square root of the region's `coverage`.
 
-        A hole counts as the mean face and shortens the vector, so it can only weaken a score.
+        Holes are filled with a guess, which is much the same for everybody. The less of a region was measured, the
+        shorter its vector, so two people who share a hole get no score from it.
         """
-        known = np.isfinite(features)
-        components = self.axes @ np.where(known, features - self.mean, np.float32(0))
-        return components * float(np.sqrt(known.mean()) / (np.linalg.norm(components) or 1))
+        components = (features - self.mean) @ self.axes.T
+        lengths = np.linalg.norm(components, axis=-1).clip(min=np.finfo(np.float32).tiny)
+        return components * (np.sqrt(coverage) / lengths)[..., None]
 
 
 def _within_subject_whitening(components: np.ndarray, labels: np.ndarray) -> np.ndarray:
