@@ -55,9 +55,9 @@ def test_a_dropped_scan_is_shown_and_identified(page, server, gallery):
     expect(page.locator("#verdict")).to_have_text("A stranger")
     expect(page.locator(".track.passes")).to_have_count(0)
 
-    choose(page, sample("ben/happy"))
-    expect(page.locator("#verdict")).to_have_text("ben")
-    expected = gallery.identify(sample("ben/happy"))
+    choose(page, sample("cleo/happy"))
+    expect(page.locator("#verdict")).to_have_text("cleo")
+    expected = gallery.identify(sample("cleo/happy"))
     expect(page.locator("#candidates .name")).to_have_text([one.subject for one in expected.candidates])
     expect(page.locator("#reason")).to_contain_text(f"{expected.threshold:.2f}")
     expect(page.locator("#difference")).to_be_visible()
