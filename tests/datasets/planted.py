@@ -59,4 +59,6 @@ def prepare(scan, *, preparation, cropped):
     depth = np.zeros(SHAPE, np.float32)
     depth[0, :N_FEATURES] = own + 0.5 * noise
     landmarks, quality = dict.fromkeys(LANDMARKS, np.zeros(3)), Quality(1, 1, 0, 1, motion_mm)
-    return Face(depth, np.ones(SHAPE, bool), landmarks, np.eye(4), quality, preparation, source=str(scan.path))
+    return Face(
+        depth, np.ones(SHAPE, bool), landmarks, np.eye(4), quality, preparation=preparation, source=str(scan.path)
+    )

@@ -110,6 +110,11 @@ def test_shipped_thresholds_rise_for_people_who_resemble_each_other():
     assert carried_over(alike, alike, MODEL.calibration).threshold(0.001) > 3 + stats.norm.isf(0.002)
 
 
+def test_strangers_who_score_very_low_do_not_loosen_the_shipped_thresholds():
+    distinct = Trial(np.empty(0), np.random.default_rng(0).normal(-20, 1, 5000), 5000)
+    assert extrapolated(distinct, MODEL.calibration).threshold() == pytest.approx(MODEL.calibration.threshold())
+
+
 def test_settings_are_read_as_people_type_them():
     typed = ["window=21", "fusion = sum", "use-cohort=False", "c=1e-3", "regions=[1,2]"]
     assert parse_settings(typed) == {"window": 21, "fusion": "sum", "use_cohort": False, "c": 0.001, "regions": [1, 2]}

@@ -44,7 +44,7 @@ def train(
 ) -> Model:
     """Train a method on a dataset's training scans, or on all of them if it names none.
 
-    Scans that cannot be prepared are logged and left out, as is what the held-out people showed.
+    Scans that cannot be prepared are left out. They are logged, as is the error rate that the data supports.
 
     Parameters
     ----------
@@ -122,11 +122,11 @@ def _calibrate(start: Method, shipped: Model | None, faces: CachedFaces, rng: np
     rests = [faces.take(np.flatnonzero(~np.isin(labels, fold)).tolist()) for fold in folds]
     fitted = [start.train(rest, _labels(rest)) for rest in parallel.track(rests, "Setting thresholds", len(rests))]
     trial = _trial(fitted, samples)
-    if shipped and trial.shares_scale_with(before := _trial([start] * len(folds), samples)):
+    if shipped and trial.resembles(before := _trial([start] * len(folds), samples)):
         calibration = thresholds.carried_over(trial, before, shipped.calibration)
         _report(trial, calibration, "follow the shipped model's, and are never looser")
     else:
-        calibration = thresholds.extrapolated(trial)
+        calibration = thresholds.extrapolated(trial, shipped.calibration if shipped else None)
         _report(trial, calibration, "are extrapolated with a safety margin")
     return calibration
 

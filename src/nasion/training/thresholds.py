@@ -2,7 +2,7 @@
 
 Forty people give a few hundred pairs of strangers, and a false match rate of 0.1% needs tens of thousands.
 The pairs are therefore only trusted as far as the rate that they support. Beyond it we follow the shipped
-calibration if training left the score scale as it was, and otherwise a tail that errs on the safe side.
+calibration if training hardly changed the scores, and otherwise a tail that errs on the safe side.
 """
 
 import math
@@ -18,8 +18,8 @@ _RATES = 10.0 ** (-np.arange(1, 41) / 4)
 _MARGIN = 2
 # With very few people, the tail is this share of their pairs.
 _WIDEST_TAIL = 0.25
-# Two methods share a scale if their scores of the same pairs differ by less than this many standard deviations.
-_SAME_SCALE = 0.5
+# Training hardly changed the scores if they moved by less than this many standard deviations.
+_SMALL_CHANGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,29 +50,37 @@ class Trial:
         """The scores that these shares of the impostor pairs reach."""
         return np.quantile(self.impostor, 1 - rates, method="higher")
 
-    def shares_scale_with(self, other: "Trial") -> bool:
+    def resembles(self, other: "Trial") -> bool:
         """Whether another method gave much the same scores to the same pairs."""
-        return bool(np.sqrt(np.mean((self.impostor - other.impostor) ** 2)) <= _SAME_SCALE * other.impostor.std())
+        return bool(np.sqrt(np.mean((self.impostor - other.impostor) ** 2)) <= _SMALL_CHANGE * other.impostor.std())
 
 
 def carried_over(trial: Trial, shipped_trial: Trial, shipped: Calibration) -> Calibration:
     """The shipped thresholds, raised as far as training raised strangers' scores, or as these strangers need."""
     rate = trial.tail_rate
     rise = trial.reached_by(rate) - min(float(shipped_trial.reached_by(rate)), shipped.threshold(rate))
-    return _at_least_measured(np.array([shipped.threshold(fmr) for fmr in _RATES]) + max(0.0, rise), trial)
+    return _at_least_measured(_thresholds(shipped) + max(0.0, rise), trial)
 
 
-def extrapolated(trial: Trial) -> Calibration:
+def extrapolated(trial: Trial, shipped: Calibration | None = None) -> Calibration:
     """Thresholds from an exponential tail, which falls more slowly than Gaussian or bounded scores do.
 
     The tail's length is itself uncertain. If k values exceed a level by m on average, the next that exceeds it
     does so by more than t with probability (1 + t / km)^-k, so the fewer the people, the wider the margin.
+
+    No threshold is below the `shipped` one, however low these strangers score. That one also keeps out scans
+    which are poorer than any here, and whose scores are neither high nor low.
     """
     n_above = math.ceil(trial.tail_rate * len(trial.impostor))
     start, *above = np.sort(trial.impostor)[-n_above - 1 :]
     k = trial.tail_rate * trial.n_strangers
     lengths = k * ((_MARGIN * trial.tail_rate / _RATES) ** (1 / k) - 1)
-    return _at_least_measured(start + (np.mean(above) - start) * lengths, trial)
+    scores = start + (np.mean(above) - start) * lengths
+    return _at_least_measured(np.maximum(scores, _thresholds(shipped)) if shipped else scores, trial)
+
+
+def _thresholds(calibration: Calibration) -> np.ndarray:
+    return np.array([calibration.threshold(fmr) for fmr in _RATES])
 
 
 def _at_least_measured(scores: np.ndarray, trial: Trial) -> Calibration:
