@@ -13,7 +13,7 @@ GAMMAS = (0.25, 1.0, 0.0625)
 def grid_search(vectors: np.ndarray, labels: np.ndarray, kernel: str) -> tuple[float, float]:
     """The C and gamma with which one-against-all machines misname the fewest of (n, d) held-out `vectors`."""
     folds = deal_folds(labels)
-    errors = {}
+    errors: dict[tuple[float, float], int] = {}
     for gamma in GAMMAS[: 1 if kernel == "linear" else None]:
         gram = kernel_matrix(vectors, vectors, kernel, gamma)
         by_fold = [_errors(gram, labels, folds == fold) for fold in np.unique(folds[folds >= 0])]
@@ -31,10 +31,11 @@ def _errors(gram: np.ndarray, labels: np.ndarray, held_out: np.ndarray) -> dict[
     """For each C, how many held-out samples are not furthest on their own subject's side."""
     rows = gram[~held_out]
     among, across = rows.compress(~held_out, axis=1), rows.compress(held_out, axis=1)
-    errors, machines = {}, None
+    errors: dict[float, int] = {}
+    machines = None
     for c in sorted(CS):
         # A larger C changes nothing once no weight is held back by the smaller.
         if machines is None or np.abs(machines.coefficients).max() >= max(errors):
             machines = one_against_all(among, labels[~held_out], c)
-        errors[c] = np.count_nonzero((machines.decide(across) / machines.norms).argmax(axis=1) != labels[held_out])
+        errors[c] = int(np.sum((machines.decide(across) / machines.norms).argmax(axis=1) != labels[held_out]))
     return errors

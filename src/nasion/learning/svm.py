@@ -58,7 +58,7 @@ class Machines:
         """Train a machine on each (n, n) float32 kernel matrix, with the samples at some indices as its positives."""
         supports, coefficients, biases, norms = zip(*(_solve(*problem, c) for problem in problems), strict=True)
         starts = np.cumsum([0, *map(len, supports)])
-        return cls(starts, np.concatenate(supports), np.concatenate(coefficients), *np.float32([biases, norms]))
+        return cls(starts, np.concatenate(supports), np.concatenate(coefficients), *np.array([biases, norms], np.float32))
 
     @property
     def dual_sums(self) -> np.ndarray:
@@ -115,7 +115,7 @@ def _solve(gram: np.ndarray, positives: np.ndarray, c: float) -> tuple[np.ndarra
     signs[positives] = 1
     coefficients, slopes, working = np.zeros_like(signs), np.empty_like(signs), np.empty(len(gram), np.int32)
     working[: len(positives)] = positives
-    n_working, bias = _grow(gram, signs, np.float32(c), coefficients, slopes, working, len(positives))
+    n_working, bias = _grow(gram, signs, float(c), coefficients, slopes, working, len(positives))
     supports = working[:n_working][coefficients[working[:n_working]] != 0]
     squared_norm = float(coefficients[supports] @ (signs[supports] - slopes[supports]))
     return supports, coefficients[supports], bias, max(squared_norm, 1e-12) ** 0.5

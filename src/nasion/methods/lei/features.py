@@ -31,16 +31,13 @@ FIXED_RANGES = {
     "R": ((0, 180), (0, 60), (0, 70), (10, 170)),
 }
 
-# arccos(x) = sqrt(1 - x) times this polynomial, within 2e-8 (Abramowitz and Stegun 4.4.46), in degrees. Unlike the
-# library's arccos, it compiles to vector instructions.
-_ARCCOS = tuple(
-    np.float32(math.degrees(coefficient))
-    for coefficient in (
-        *(-0.0012624911, 0.0066700901, -0.0170881256, 0.0308918810),
-        *(-0.0501743046, 0.0889789874, -0.2145988016, 1.5707963050),
-    )
-)
-_ZERO, _ONE, _HALF, _TINY, _STRAIGHT = (np.float32(value) for value in (0, 1, 0.5, 1e-8, 180))
+# arccos(x) is sqrt(1 - x) times a cubic with these coefficients, to 0.004 degrees (Abramowitz and Stegun 4.4.45).
+# Unlike the library's arccos, that compiles to vector instructions.
+_ARCCOS = tuple(np.degrees([1.5707288, -0.2121144, 0.0742610, -0.0187293], dtype=np.float32))
+# A plain number would turn the kernels' arithmetic into float64.
+_ZERO, _TINY, _HALF, _ONE, _TWO, _STRAIGHT = np.array([0, 1e-10, 0.5, 1, 2, 180], np.float32)
+
+_Four = tuple[float, float, float, float]
 
 
 def describe(face: Face, region: str, n_bins: int, ranges: str) -> np.ndarray:
@@ -62,65 +59,90 @@ def histograms(seeds: np.ndarray, n_bins: int, ranges: np.ndarray | None) -> np.
     -------
     (4, n_bins) int32
     """
-    radii = np.maximum(np.linalg.norm(seeds, axis=1), _TINY)
-    corners = np.array([*seeds.T, 1 / radii], np.float32)
-    values = np.empty((4, len(seeds)), np.float32)
+    corners = _corners(np.ascontiguousarray(seeds, np.float32))
     if ranges is None:
-        ranges = np.array([[np.inf, -np.inf]] * 4)
-        _widen(corners, values, ranges)
-    lows, highs = np.array(ranges, np.float32).T.copy()
-    counts = np.zeros((4, n_bins), np.int32)
-    _count(corners, values, lows, n_bins / np.maximum(highs - lows, _TINY), np.empty(values.shape, np.uint32), counts)
-    return counts
+        ranges = _own_ranges(corners)
+    scales = n_bins / np.maximum(ranges[:, 1] - ranges[:, 0], _TINY)
+    return _count(corners, n_bins, tuple(scales.astype(np.float32)), tuple((-ranges[:, 0] * scales).astype(np.float32)))
 
 
 @kernel
-def _arccos_deg(cosine: float) -> float:
-    size = min(abs(cosine), _ONE)
-    k7, k6, k5, k4, k3, k2, k1, k0 = _ARCCOS
-    series = k0 + size * (k1 + size * (k2 + size * (k3 + size * (k4 + size * (k5 + size * (k6 + size * k7))))))
-    angle = math.sqrt(_ONE - size) * series
-    return angle if cosine >= _ZERO else _STRAIGHT - angle
+def _corners(seeds: np.ndarray) -> np.ndarray:
+    """A column for each seed: its x, y and z, and then those of its direction from the nose tip."""
+    corners = np.empty((6, len(seeds)), np.float32)
+    for i in range(len(seeds)):
+        radius = math.sqrt(seeds[i, 0] ** 2 + seeds[i, 1] ** 2 + seeds[i, 2] ** 2 + _TINY)
+        for axis in range(3):
+            corners[axis, i], corners[axis + 3, i] = seeds[i, axis], seeds[i, axis] / radius
+    return corners
 
 
 @kernel
-def _triangles(corners: np.ndarray, last: int, values: np.ndarray) -> None:
-    """A, C, D and N (section 3.3.1) of the triangles between seed `last` and each seed before it."""
-    xs, ys, zs, per_radius = corners[0], corners[1], corners[2], corners[3]
-    a, c, d, n = values[0], values[1], values[2], values[3]
-    x, y, z, per_own = xs[last], ys[last], zs[last], per_radius[last]
-    for i in range(last):
-        dx, dy, dz = x - xs[i], y - ys[i], z - zs[i]
-        distance = math.sqrt(dx * dx + dy * dy + dz * dz)
-        cosine = (x * xs[i] + y * ys[i] + z * zs[i]) * per_own * per_radius[i]
-        a[i] = _arccos_deg(cosine)
-        c[i] = _HALF * distance / math.sqrt(max(_ONE - cosine * cosine, _TINY))
-        d[i] = distance
-        n[i] = _arccos_deg(dz / max(distance, _TINY))
+def _angle_deg(versine: float) -> float:
+    """The angle whose cosine is 1 - `versine`. In float32, the cosine itself would blur the small angles."""
+    gap = max(min(versine, _TWO - versine), _ZERO)
+    size = _ONE - gap
+    angle = math.sqrt(gap) * (_ARCCOS[0] + size * (_ARCCOS[1] + size * (_ARCCOS[2] + size * _ARCCOS[3])))
+    return angle if versine <= _ONE else _STRAIGHT - angle
 
 
 @kernel
-def _widen(corners: np.ndarray, values: np.ndarray, ranges: np.ndarray) -> None:
+def _triangle(corners: np.ndarray, i: int, later: tuple[float, ...]) -> _Four:
+    """A, C, D and N (section 3.3.1) of the triangle between seed `i` and a `later` one."""
+    dx, dy, dz = later[0] - corners[0, i], later[1] - corners[1, i], later[2] - corners[2, i]
+    du, dv, dw = later[3] - corners[3, i], later[4] - corners[4, i], later[5] - corners[5, i]
+    distance = math.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
+    versine = _HALF * (du * du + dv * dv + dw * dw)
+    radius = _HALF * distance / math.sqrt(abs(versine * (_TWO - versine)) + _TINY)
+    return _angle_deg(versine), radius, distance, _angle_deg(_ONE - dz / distance)
+
+
+@kernel
+def _corner(corners: np.ndarray, i: int) -> tuple[float, ...]:
+    return corners[0, i], corners[1, i], corners[2, i], corners[3, i], corners[4, i], corners[5, i]
+
+
+@kernel
+def _own_ranges(corners: np.ndarray) -> np.ndarray:
+    ranges = np.empty((4, 2))
+    ranges[:, 0], ranges[:, 1] = np.inf, -np.inf
     for last in range(corners.shape[1]):
-        _triangles(corners, last, values)
-        for feature in range(4):
-            for value in values[feature, :last]:
-                ranges[feature, 0], ranges[feature, 1] = min(ranges[feature, 0], value), max(ranges[feature, 1], value)
-
-
-@kernel
-def _count(
-    corners: np.ndarray, values: np.ndarray, lows: np.ndarray, scales: np.ndarray, bins: np.ndarray, counts: np.ndarray
-) -> None:
-    """Counting cannot use vector instructions, so it is kept apart from the arithmetic, which can."""
-    top = np.float32(counts.shape[1] - 1)
-    for last in range(corners.shape[1]):
-        _triangles(corners, last, values)
-        for feature in range(4):
-            row, found, low, scale = values[feature], bins[feature], lows[feature], scales[feature]
-            for i in range(last):
-                place = (row[i] - low) * scale
-                found[i] = np.int32(min(place, top) if place > _ZERO else _ZERO)
         for i in range(last):
-            for feature in range(4):
-                counts[feature, bins[feature, i]] += 1
+            for feature, value in enumerate(_triangle(corners, i, _corner(corners, last))):
+                ranges[feature, 0], ranges[feature, 1] = min(ranges[feature, 0], value), max(ranges[feature, 1], value)
+    return ranges
+
+
+@kernel
+def _bin(place: float, top: np.float32) -> np.int32:
+    place = place if place > _ZERO else _ZERO
+    return np.int32(place if place < top else top)
+
+
+@kernel
+def _count(corners: np.ndarray, n_bins: int, scales: _Four, offsets: _Four) -> np.ndarray:
+    """Count in two tables, of A by D and of C by N, and add up their rows and columns.
+
+    Counting is the one part that cannot use vector instructions. So it has its own loop, and the tables halve it.
+    """
+    n_seeds, top = corners.shape[1], np.float32(n_bins - 1)
+    cells, tables = np.empty((2, n_seeds), np.uint32), np.zeros((2, n_bins * n_bins), np.int32)
+    for last in range(n_seeds):
+        later = _corner(corners, last)
+        # Running on to a whole number of vectors is quicker than finishing one value at a time.
+        for i in range(min((last + 15) & -16, n_seeds)):
+            a, c, d, n = _triangle(corners, i, later)
+            cells[0, i] = _bin(a * scales[0] + offsets[0], top) * n_bins + _bin(d * scales[2] + offsets[2], top)
+            cells[1, i] = _bin(c * scales[1] + offsets[1], top) * n_bins + _bin(n * scales[3] + offsets[3], top)
+        for i in range(last):
+            tables[0, cells[0, i]] += 1
+            tables[1, cells[1, i]] += 1
+    counts = np.zeros((4, n_bins), np.int32)
+    for table in range(2):
+        for row in range(n_bins):
+            cells_of_row, by_column, total = tables[table, row * n_bins :], counts[table + 2], 0
+            for column in range(n_bins):
+                total += cells_of_row[column]
+                by_column[column] += cells_of_row[column]
+            counts[table, row] = total
+    return counts

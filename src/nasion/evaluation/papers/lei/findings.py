@@ -1,5 +1,6 @@
 """From the results of an experiment's steps to its table and curves."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -69,7 +70,7 @@ def _repeated(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
 
 
 def _with_curves(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
-    rows, curves, notes = [], {}, []
+    rows, curves, sizes = [], {}, defaultdict(list)
     for variant, (blocks,) in results.items():
         (protocol,), scores = variant.protocols, np.vstack([blocks[start] for start in sorted(blocks)])
         stretched, plain = measure(protocol.table(min_max(scores))), measure(protocol.table(scores))
@@ -77,13 +78,14 @@ def _with_curves(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
         vrs = [metrics.verification and metrics.verification.vr.get(DEFAULT_FMR) for metrics in (stretched, plain)]
         rows.append(_row(f"{variant.label}, {_scans_each([protocol])}", variant, [first, *vrs]))
         curves[variant.label] = stretched
-        notes.append(f"{protocol.description[:-1]}: {_size([protocol])}.")
+        sizes[protocol.description.rstrip(".")].append(_size([protocol]))
+    notes = [f"{description}: {'; '.join(dict.fromkeys(own))}." for description, own in sizes.items()]
     notes.append(
         "VR is at 0.1% false accepts, and is left out below 3,000 impostor pairs. The paper stretches each probe's "
         "scores from 0 to 1 (Eq. 8), which assumes that everybody is enrolled; only the VR without it compares with "
         "other work."
     )
-    return ("Rank-1", "VR with min-max", "VR without"), rows, curves, list(dict.fromkeys(notes))
+    return ("Rank-1", "VR with min-max", "VR without"), rows, curves, notes
 
 
 def _row(label: str, variant: Variant, rates: Sequence[Rate | None]) -> Row:

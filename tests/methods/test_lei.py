@@ -1,0 +1,195 @@
+"""Lei's features, the paper's closed-set recognition, and the open-set scores. All faces are simulated."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from methods.lei_reference import count, triangle_features
+from sklearn.svm import SVC
+
+import nasion
+from nasion.calibration import Calibration
+from nasion.errors import ModelError
+from nasion.geometry.rigid import head_rotation
+from nasion.learning.scaling import Scaling
+from nasion.learning.search import grid_search
+from nasion.methods.lei import Lei
+from nasion.methods.lei.closed_set import likelihood_weights, min_max
+from nasion.methods.lei.features import FIXED_RANGES, histograms
+from nasion.methods.lei.open_set import Background
+from nasion.methods.lei.regions import REGIONS, region_mask, seed_points
+from nasion.methods.lei.settings import CLASSIFIERS, FUSIONS
+from nasion.model import Model
+
+SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
+PEOPLE = ("ada", "ben", "cleo", "dev", "eli", "fay")
+EVERY_VARIANT = pytest.mark.parametrize(
+    "settings",
+    [{"classifier": kind, "fusion": fusion, "n_bins": 30} for kind in CLASSIFIERS for fusion in FUSIONS],
+    ids=str,
+)
+
+
+@pytest.fixture(scope="module")
+def faces():
+    """Six people with a neutral, a surprised and a disgusted face, and then a happy one of each."""
+    takes = ("neutral", "surprise", "disgust", "happy")
+    return [nasion.prepare(SAMPLES / name / f"{take}.png") for take in takes for name in PEOPLE]
+
+
+LABELS = np.arange(18) % 6
+
+
+def encoded(method, faces):
+    return np.stack([method.encode(face) for face in faces])
+
+
+@pytest.mark.parametrize("region", REGIONS)
+@pytest.mark.parametrize("fixed", [True, False])
+def test_histograms_agree_with_float64_numpy_but_for_values_on_an_edge(faces, region, fixed):
+    seeds = seed_points(faces[0], region)
+    features = triangle_features(seeds.astype(np.float64))
+    ranges = np.array(FIXED_RANGES[region]) if fixed else np.c_[features.min(axis=1), features.max(axis=1)]
+    ours = histograms(seeds, 180, ranges if fixed else None)
+    assert (ours.sum(axis=1) == len(seeds) * (len(seeds) - 1) // 2).all()
+    # Below each edge lie as many values as in the reference, give or take those within a fiftieth of a bin of it.
+    margin = np.diff(ranges) / 180 / 50
+    fewest, most = (count(features + shift, 180, ranges).cumsum(axis=1) for shift in (margin, -margin))
+    assert ((fewest <= ours.cumsum(axis=1)) & (ours.cumsum(axis=1) <= most)).all()
+
+
+def test_a_known_triangle_lands_in_its_bins():
+    counts = histograms(np.array([[30.5, 0, 0], [0, 0, 40.3]]), 200, np.array([[-0.5, 199.5]] * 4))
+    assert counts.argmax(axis=1).tolist() == [90, 25, 51, 37]
+
+
+@pytest.mark.parametrize("ranges", [np.array(FIXED_RANGES["R"]), None])
+def test_corners_in_a_line_or_on_each_other_are_counted(ranges):
+    counts = histograms(np.array([[1.0, 1, 1], [2, 2, 2], [-3, -3, -3], [2, 2, 2], [0, 0, 0]]), 20, ranges)
+    assert (counts.sum(axis=1) == 10).all()
+    assert counts[1, -1] >= 1
+
+
+def test_only_feature_n_depends_on_the_pose(faces):
+    seeds, ranges = seed_points(faces[0], "R"), np.array(FIXED_RANGES["R"])
+    moved = np.abs(histograms(seeds, 60, ranges) - histograms(seeds @ head_rotation(20, 10, 5).T, 60, ranges))
+    assert moved[:3].sum() < 50 < 5000 < moved[3].sum()
+
+
+def test_the_regions_do_not_overlap_and_lie_inside_the_crop_of_the_mean_face(faces):
+    masks = [region_mask(region) for region in REGIONS]
+    radii = np.linalg.norm(np.mean([face.points for face in faces[:6]], axis=0), axis=2)
+    assert np.sum(masks, axis=0).max() == 1
+    assert all(np.mean(radii[mask] < 82) > 0.98 for mask in masks)
+
+
+@EVERY_VARIANT
+def test_untrained_it_names_enrolled_people_under_a_new_expression(faces, settings):
+    method = Lei(**settings)
+    templates = encoded(method, faces)
+    index = method.index(templates[:18], LABELS)
+    scores = method.score(index, templates[18:])
+    assert scores.dtype == np.float32
+    assert np.count_nonzero(scores.argmax(axis=1) == np.arange(6)) >= 5
+    np.testing.assert_array_equal(method.score(index, templates[18:], np.array([1, 4])), scores[:, [1, 4]])
+    if settings["fusion"] == "score":
+        np.testing.assert_allclose(scores.sum(axis=1), 1, atol=0.05)
+
+
+def test_untrained_scores_are_scikit_learns_distances_from_the_hyperplanes(faces):
+    method = Lei(classifier="linear")
+    templates = encoded(method, faces)
+    vectors = Scaling.standardising(templates[:18])(templates)
+    c, _ = grid_search(vectors[:18], LABELS, "linear")
+    machines = [SVC(kernel="linear", C=c, tol=1e-6).fit(vectors[:18], label == LABELS) for label in range(6)]
+    theirs = [machine.decision_function(vectors[18:]) / np.linalg.norm(machine.coef_) for machine in machines]
+    ours = method.score(method.index(templates[:18], LABELS), templates[18:])
+    np.testing.assert_allclose(ours, np.transpose(theirs), atol=2e-3)
+
+
+def test_min_max_and_the_fusion_weights_follow_the_paper():
+    np.testing.assert_allclose(min_max(np.array([[-3, -1, np.nan, 1]])), [[0, 0.5, np.nan, 1]])
+    np.testing.assert_allclose(likelihood_weights(np.array([[0.9, 0.1], [0.6, 0.4]])), [2 / 3, 2])
+
+
+def test_untrained_it_refuses_what_needs_a_cohort(faces):
+    templates = encoded(Lei(), faces[:2])
+    with pytest.raises(ModelError, match="nasion train"):
+        Lei().compare(templates, templates)
+    with pytest.raises(ModelError, match="two enrolled people"):
+        Lei().index(templates, np.zeros(2, int))
+
+
+@EVERY_VARIANT
+def test_trained_a_comparison_is_a_gallery_of_one_and_survives_saving(faces, settings):
+    trained = Lei(**settings).train(faces[:18], LABELS)
+    method = Model.from_bytes(Model(trained, Calibration((0.1, 0.01), (1.0, 2.0))).to_bytes()).method
+    templates = encoded(method, faces[:6] + faces[18:])
+    scores = method.compare(templates[:6], templates[6:])
+    np.testing.assert_array_equal(scores, trained.compare(templates[:6], templates[6:]))
+    alone = method.score(method.index(templates[2:3], np.zeros(1, int)), templates[6:])
+    np.testing.assert_allclose(alone[:, 0], scores[:, 2], atol=0.05)
+    assert np.count_nonzero(scores.argmax(axis=1) == np.arange(6)) >= 5
+    assert templates[0].nbytes <= 2048
+
+
+@pytest.mark.parametrize(("n_people", "n_scans"), [(1, 1), (1, 12), (40, 1), (40, 12)])
+def test_strangers_score_no_higher_in_any_gallery_than_in_a_comparison(n_people, n_scans):
+    rng, spread = np.random.default_rng(0), (1 / np.arange(1, 61, dtype=np.float32)) ** 0.5
+
+    def scans(people, n_each):
+        return (np.repeat(people, n_each, axis=0) + rng.normal(0, 0.12, (len(people) * n_each, 60))).astype("f")
+
+    background = Background.train(scans(rng.normal(0, spread, (200, 60)), 4), np.arange(800) // 4, "rbf")
+    method = Lei([background])
+    lookalikes = 0.4**0.5 * rng.normal(0, spread) + 0.6**0.5 * rng.normal(0, spread, (540, 60))
+    enrolled, probes = background.scaling(scans(lookalikes[:40], n_scans)), background.scaling(scans(lookalikes, 1))
+    threshold = np.quantile(method.compare(enrolled[::n_scans], probes[40:]), 0.99)
+    labels = np.arange(n_people * n_scans) // n_scans
+    scores = np.hstack([method.score(method.index(own, labels), probes) for own in np.split(enrolled, 40 // n_people)])
+    assert np.mean(scores[40:] >= threshold) <= 0.0105
+    assert np.mean(np.diag(scores) >= threshold) >= 0.85
+
+
+def test_a_gallery_is_built_and_searched_without_scikit_learn(faces, tmp_path):
+    Model(Lei(n_bins=30).train(faces[:18], LABELS), Calibration((0.1, 0.01), (1.0, 2.0))).save(tmp_path / "lei.model")
+    program = f"""
+import sys, nasion
+gallery = nasion.Gallery({str(tmp_path / "people.db")!r}, model={str(tmp_path / "lei.model")!r})
+gallery.enrol("ada", {str(SAMPLES / "ada" / "neutral.png")!r})
+print(gallery.identify({str(SAMPLES / "ada" / "happy.png")!r}).candidates[0].subject, "sklearn" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["ada", "False"]
+
+
+def test_settings_choose_the_histograms(faces):
+    everything = Lei(regions="N+S+R", n_bins=20).encode(faces[0]).reshape(3, 4, 20)
+    np.testing.assert_array_equal(
+        Lei(regions="r, n", features=["N", "c"], n_bins=20).encode(faces[0]), everything[::2, 1::2].ravel()
+    )
+
+
+def test_the_mouth_does_not_change_the_default_template(faces):
+    gaping = replace(faces[0], depth=np.where(region_mask("N"), -40, faces[0].depth))
+    np.testing.assert_array_equal(Lei().encode(gaping), Lei().encode(faces[0]))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"regions": "nose"},
+        {"features": ""},
+        {"n_bins": 1},
+        {"n_bins": 10**9},
+        {"n_bins": 2.5},
+        {"fusion": 1},
+        {"bins": 9},
+    ],
+    ids=str,
+)
+def test_a_bad_setting_is_named(settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        Lei.from_state(settings, {})
