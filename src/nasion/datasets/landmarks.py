@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from nasion.readers import as_scan
 from nasion.scan import Scan
 
 # By name, along the scan's own axes and in its own unit.
-Points = Mapping[str, np.ndarray]
+Points = Mapping[str, Sequence[float]]
 
 FRGC = "frgc"
 _EYE_PAIRS = tuple((f"eye_{part}_left", f"eye_{part}_right") for part in ("outer", "inner", "centre"))
@@ -50,7 +50,7 @@ def with_landmarks(face: Face, points: Points) -> Face:
     ScanError
         If a landmark is nowhere near its place on the face.
     """
-    given = {name: move(point * face.scale, face.scan_to_face) for name, point in points.items()}
+    given = {name: move(np.multiply(point, face.scale), face.scan_to_face) for name, point in points.items()}
     for left, right in _EYE_PAIRS:
         if left in given:  # Sources disagree on whose left is meant.
             given[left], given[right] = sorted((given[left], given[right]), key=lambda point: point[0])
@@ -80,9 +80,8 @@ def _from_table(dataset: Dataset, path: str | os.PathLike[str]) -> dict[str, Poi
         ids = [name] if name in ids else [one for one in ids if _agree(one, name)]
         if len(ids) > 1:
             raise row.error(f"{name} could be {ids[0]} or {ids[1]}", "Give the scan's path.")
-        if ids and (points := _points(row)):
-            if not np.array_equal(*(list(each.values()) for each in (found.setdefault(ids[0], points), points))):
-                raise row.error(f"{name} has two sets of landmarks", "Keep one of its rows.")
+        if ids and (points := _points(row)) and found.setdefault(ids[0], points) != points:
+            raise row.error(f"{name} has two sets of landmarks", "Keep one of its rows.")
     if not found:
         remedy = f"Name scans as in {dataset.entries[0].id}."
         raise DatasetError("no row has the landmarks of a scan of the dataset", remedy, path)
@@ -102,7 +101,7 @@ def _points(row: Row) -> Points:
     if not pairs:
         raise row.error("the row has no eyes", "Add eye_outer_left_x, _y and _z, and the same for eye_outer_right.")
     names = ["nose_tip", *(name for pair in pairs for name in pair)]
-    points = {name: np.array([row.number(f"{name}_{axis}") for axis in "xyz"]) for name in names}
+    points = {name: [row.number(f"{name}_{axis}") for axis in "xyz"] for name in names}
     if not np.isfinite(list(points.values())).all():
         raise row.error("a coordinate is not finite", "Leave the row's cells empty where the landmarks are unknown.")
     return points
@@ -122,13 +121,12 @@ def _from_frgc(dataset: Dataset) -> dict[str, Points]:
 def _lifted_points(entry: Entry) -> Points:
     scan = as_scan(entry.file)
     return {
-        name: _lift(scan, int(entry.tags[f"{tag}_y"]), int(entry.tags[f"{tag}_x"])) / scan.scale
-        for name, tag in _FRGC_TAGS.items()
+        name: _lift(scan, int(entry.tags[f"{tag}_y"]), int(entry.tags[f"{tag}_x"])) for name, tag in _FRGC_TAGS.items()
     }
 
 
-def _lift(scan: Scan, row: int, col: int) -> np.ndarray:
-    """The point at a pixel, in mm, from a plane through the nearest measured ones."""
+def _lift(scan: Scan, row: int, col: int) -> list[float]:
+    """The point at a pixel, in the scan's own unit, from a plane through the nearest measured ones."""
     grid = np.empty((0, 0), int) if scan.grid is None else scan.grid
     top, left = max(row - _REACH_PIXELS, 0), max(col - _REACH_PIXELS, 0)
     around = grid[top : row + _REACH_PIXELS + 1, left : col + _REACH_PIXELS + 1]
@@ -137,4 +135,4 @@ def _lift(scan: Scan, row: int, col: int) -> np.ndarray:
     offsets = np.argwhere(around >= 0) - (row - top, col - left)
     nearest = np.argsort(np.hypot(*offsets.T), kind="stable")[:_N_NEAREST]
     terms = np.column_stack([np.ones(_N_NEAREST), offsets[nearest]])
-    return np.linalg.lstsq(terms, scan.points[around[around >= 0][nearest]])[0][0]
+    return np.linalg.lstsq(terms, scan.points[around[around >= 0][nearest]] / scan.scale)[0][0].tolist()

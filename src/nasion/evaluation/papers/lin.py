@@ -186,16 +186,22 @@ def _variants_table(
         Row(name, tuple(_rate(found[name]) for found in metrics.values()), published[-n_protocols:])
         for name, published in _PUBLISHED.items()
     )
-    weighed = "people held out of the PCA in turn" if lin.held_out else "the scans that fitted the PCA, as in the paper"
     training = next(iter(protocols.values())).training
     notes = (
-        f"Trained on {counted(len(training), 'scan')}. The LDA's weights come from {weighed}.",
+        f"Trained on {counted(len(training), 'scan')}. {_weights_note(lin)}",
         *(protocol.description for protocol in protocols.values()),
         *["A dash means too few impostor pairs to measure this rate."] * (None in rows[0].measured),
     )
     published_on = "FRGC v2.0" if n_protocols == len(_ROCS) else "FRGC v2.0, ROC III"
     title = "Verification rate at 0.1% false matches (Fig. 3)"
     return Table(title, "Variant", tuple(protocols), rows, data_title(dataset), published_on, notes)
+
+
+def _weights_note(lin: Lin) -> str:
+    if lin.fusion == "sum":
+        return "There are too few people or regions for an LDA, so its row repeats the sum rule."
+    source = "people held out of the PCA in turn" if lin.held_out else "the scans that fitted the PCA, as in the paper"
+    return f"The LDA's weights come from {source}."
 
 
 def _versions_table(

@@ -7,7 +7,7 @@ on people whom the PCA has not seen, unless `held_out` is false.
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,7 @@ from nasion.methods.lin.subspace import SIMILARITIES, Subspace
 MAX_TEMPLATE_BYTES = 2048
 # A template holds each component in one signed byte.
 _UNIT = 127
+_SETTINGS = ("regions", "scaled", "window", "order", "n_components", "similarity", "fusion", "held_out")
 _N_FOLDS = 3
 _MIN_PEOPLE_PER_WEIGHT = 3
 
@@ -103,9 +104,12 @@ class Lin(Method):
         by_region = zip(*map(self._describe, faces), strict=True)
         regions = [(np.stack([f for f, _ in own]), np.stack([c for _, c in own])) for own in by_region]
         summing = replace(self.by_sum_rule(), subspaces=tuple(self._fit(features, labels) for features, _ in regions))
-        weighed = self.fusion == "lda" and len(regions) > 1
-        weights = summing._lda_weights(regions, labels) if weighed else summing.weights
-        return replace(self, subspaces=summing.subspaces, weights=weights)
+        if self.fusion == "sum" or len(regions) == 1:
+            return summing
+        if np.count_nonzero(np.bincount(labels) > 1) < _MIN_PEOPLE_PER_WEIGHT * len(regions):
+            _log.warning("Too few people have two scans to weigh lin's regions by LDA, so it uses the sum rule.")
+            return summing
+        return replace(self, subspaces=summing.subspaces, weights=summing._lda_weights(regions, labels))
 
     def by_sum_rule(self) -> Self:
         """The same method with equal weights (section 3.2). Its templates are the same too."""
@@ -125,7 +129,7 @@ class Lin(Method):
         return weighted @ references.astype(np.float32).T
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
-        settings = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        settings = {name: getattr(self, name) for name in _SETTINGS}
         arrays = {"weights": self.weights} if self.subspaces else {}
         for number, subspace in enumerate(self.subspaces):
             arrays |= {f"mean{number}": subspace.mean, f"axes{number}": subspace.axes.astype(np.float16)}
@@ -133,6 +137,8 @@ class Lin(Method):
 
     @classmethod
     def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        if unknown := set(settings).difference(_SETTINGS):
+            raise ValueError(f"{min(unknown)} is not one of {', '.join(_SETTINGS)}")
         untrained = cls(**settings)
         if not arrays:
             return untrained
@@ -149,13 +155,9 @@ class Lin(Method):
         return Subspace.fit(features, labels, n_components=self.n_components, similarity=self.similarity)
 
     def _lda_weights(self, regions: list[_Described], labels: np.ndarray) -> np.ndarray:
-        """Section 3.3, on the pairs within each fold of the training people."""
-        folds = weighing_folds(labels, _N_FOLDS if self.held_out else 1)
-        if len(np.unique(labels[np.concatenate(folds)])) < _MIN_PEOPLE_PER_WEIGHT * len(regions):
-            _log.warning("Too few people have two scans to weigh lin's regions by LDA, so they count equally.")
-            return self.weights
+        """Section 3.3. Each fold of people is held out in turn, and scored by PCAs fitted again without it."""
         classes = []
-        for fold in folds:
+        for fold in weighing_folds(labels, _N_FOLDS if self.held_out else 1):
             others, scores = ~np.isin(labels, labels[fold]), []
             for (features, coverage), whole in zip(regions, self.subspaces, strict=True):
                 subspace = self._fit(features[others], labels[others]) if self.held_out else whole

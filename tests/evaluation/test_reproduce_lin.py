@@ -1,0 +1,57 @@
+"""`reproduce lin` on simulated scans."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import nasion
+from nasion.datasets import open_dataset
+from nasion.errors import ModelError
+from nasion.evaluation.papers.lin import reproduce
+from nasion.simulation.layouts import frgc
+from nasion.simulation.people import population
+
+SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
+
+
+def test_on_frgc_it_runs_the_papers_experiments_with_frgcs_landmarks(face_model, run_nasion, tmp_path):
+    frgc.plan(population(5, seed=5)).write(face_model, tmp_path / "frgc")
+    run = run_nasion(
+        "reproduce", "lin", tmp_path / "frgc", "--out", tmp_path, "--landmarks", "frgc", "--set", "regions=nose,bridge"
+    )
+    assert run.returncode == 0, run.stderr
+    assert "Counted as failed" not in run.stderr
+    variants, versions = json.loads((tmp_path / "results.json").read_text())["tables"]
+    assert variants["measures"] == ["ROC I", "ROC II", "ROC III"]
+    assert [row["published"][2] for row in variants["rows"]] == [0.715, 0.88, 0.9]
+    assert (variants["measured_on"], versions["rows"][0]["published"]) == ("frgc (simulated)", [0.972])
+    n_training = len(list((tmp_path / "frgc").rglob("Spring2003range/*")))
+    assert f"Trained on {n_training} scans" in run.stdout
+    assert "were supplied, from FRGC" in (tmp_path / "report.html").read_text()
+    figures = {path.stem for path in (tmp_path / "figures").iterdir()}
+    assert figures == {"roc-i", "roc-ii", "roc-iii", "regions", "single-region"}
+
+
+def test_elsewhere_it_uses_the_datasets_own_protocol_on_other_people_and_says_so(tmp_path):
+    done = reproduce(open_dataset(SAMPLES), tmp_path)
+    notes = " ".join(done.notes)
+    assert list(done.metrics) == ["roles"]
+    assert list(done.metrics["roles"]) == ["Single region", "Sum rule", "LDA"]
+    assert all(words in notes for words in ("its own protocol", "a random half", "found automatically"))
+    assert done.tables[0].published_on == "FRGC v2.0, ROC III"
+    assert "repeats the sum rule" in done.tables[0].notes[0]
+
+
+def test_a_scan_whose_landmarks_are_off_its_face_counts_as_failed(tmp_path):
+    columns = [f"{name}_{axis}" for name in ("nose", "eye_centre_left", "eye_centre_right") for axis in "xyz"]
+    (tmp_path / "marks.csv").write_text(f"path,{','.join(columns)}\nada/happy.png,1,2,3,4,5,6,7,8,9\n")
+    done = reproduce(open_dataset(SAMPLES), tmp_path, landmarks=tmp_path / "marks.csv")
+    assert [Path(error.source).parts[-2:] for error in done.failures] == [("ada", "happy.png")]
+    assert "other 24 were found automatically" in done.notes[0]
+
+
+def test_a_wrong_setting_is_refused_before_any_work(tmp_path):
+    with pytest.raises(ModelError, match="window is 1"):
+        reproduce(open_dataset(SAMPLES), tmp_path, settings={"window": 1})
+    assert not list(tmp_path.iterdir())
