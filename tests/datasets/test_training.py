@@ -12,7 +12,7 @@ import nasion
 from nasion.cli.train import parse_settings
 from nasion.errors import DatasetError, ModelError, NasionError
 from nasion.model import Model
-from nasion.training.thresholds import Trial, carried_over, extrapolated
+from nasion.training.thresholds import Trial, extrapolated, recalibrated
 
 pytestmark = pytest.mark.usefixtures("prepared")
 
@@ -107,12 +107,24 @@ def test_extrapolated_thresholds_hold_the_rate_on_average(n_people, scores):
 
 def test_shipped_thresholds_rise_for_people_who_resemble_each_other():
     alike = Trial(np.empty(0), np.random.default_rng(0).normal(3, 1, 500), 500)
-    assert carried_over(alike, alike, MODEL.calibration).threshold(0.001) > 3 + stats.norm.isf(0.002)
+    assert recalibrated(alike, alike, MODEL.calibration).threshold(0.001) > 3 + stats.norm.isf(0.002)
+
+
+def recalibrated_after(change):
+    """The default threshold when training turns the shipped model's scores into `change(scores, other_scores)`."""
+    scores, others = np.random.default_rng(0).normal(size=(2, 5000))
+    trials = (Trial(np.empty(0), each, 5000) for each in (change(scores, others), scores))
+    return recalibrated(*trials, MODEL.calibration).threshold()
 
 
 def test_strangers_who_score_very_low_do_not_loosen_the_shipped_thresholds():
-    distinct = Trial(np.empty(0), np.random.default_rng(0).normal(-20, 1, 5000), 5000)
-    assert extrapolated(distinct, MODEL.calibration).threshold() == pytest.approx(MODEL.calibration.threshold())
+    assert recalibrated_after(lambda scores, _: scores - 20) == pytest.approx(MODEL.calibration.threshold())
+    assert recalibrated_after(lambda _, others: others - 20) == pytest.approx(MODEL.calibration.threshold())
+
+
+def test_thresholds_follow_a_change_of_scale():
+    assert 9 < recalibrated_after(lambda scores, _: 3 * scores) < 11
+    assert 0.3 < recalibrated_after(lambda _, others: others / 10) < 0.4
 
 
 def test_settings_are_read_as_people_type_them():

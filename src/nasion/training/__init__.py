@@ -122,12 +122,11 @@ def _calibrate(start: Method, shipped: Model | None, faces: CachedFaces, rng: np
     rests = [faces.take(np.flatnonzero(~np.isin(labels, fold)).tolist()) for fold in folds]
     fitted = [start.train(rest, _labels(rest)) for rest in parallel.track(rests, "Setting thresholds", len(rests))]
     trial = _trial(fitted, samples)
-    if shipped and trial.resembles(before := _trial([start] * len(folds), samples)):
-        calibration = thresholds.carried_over(trial, before, shipped.calibration)
-        _report(trial, calibration, "follow the shipped model's, and are never looser")
+    if shipped:
+        calibration = thresholds.recalibrated(trial, _trial([start] * len(folds), samples), shipped.calibration)
     else:
-        calibration = thresholds.extrapolated(trial, shipped.calibration if shipped else None)
-        _report(trial, calibration, "are extrapolated with a safety margin")
+        calibration = thresholds.extrapolated(trial)
+    _report(trial, calibration)
     return calibration
 
 
@@ -159,16 +158,18 @@ def _trial(fitted: Sequence[Method], samples: Sequence[CachedFaces]) -> Trial:
     return trial
 
 
-def _report(trial: Trial, calibration: Calibration, beyond: str) -> None:
+def _report(trial: Trial, calibration: Calibration) -> None:
     pairs = f"{trial.n_strangers:,} pairs of held-out people"
     if trial.supported_fmr < 1:
         support = f"{pairs} can measure false match rates down to {100 * trial.supported_fmr:.2g}%"
     else:
         support = f"{pairs} are too few to measure any false match rate"
-    _log.info("%s. Thresholds for lower rates %s.", support, beyond)
+    _log.info("%s. Thresholds for lower rates are extrapolated, on the strict side.", support)
     threshold = calibration.threshold()
     n_rejected = np.count_nonzero(trial.genuine < threshold)
     _log.info(
         f"The threshold for {DEFAULT_FMR:.1%} false matches is {threshold:.4g}. "
         f"It rejects {n_rejected:,} of their {len(trial.genuine):,} genuine comparisons."
     )
+    if 2 * n_rejected > len(trial.genuine):
+        _log.warning("That is too strict for daily use: train on more people, or use the shipped model.")

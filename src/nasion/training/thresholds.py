@@ -2,7 +2,7 @@
 
 Forty people give a few hundred pairs of strangers, and a false match rate of 0.1% needs tens of thousands.
 The pairs are therefore only trusted as far as the rate that they support. Beyond it we follow the shipped
-calibration if training hardly changed the scores, and otherwise a tail that errs on the safe side.
+calibration if training only adapted the method, and otherwise a tail that errs on the safe side.
 """
 
 import math
@@ -18,8 +18,10 @@ _RATES = 10.0 ** (-np.arange(1, 41) / 4)
 _MARGIN = 2
 # With very few people, the tail is this share of their pairs.
 _WIDEST_TAIL = 0.25
-# Training hardly changed the scores if they moved by less than this many standard deviations.
-_SMALL_CHANGE = 0.5
+# On simulated people, adapting `regions` kept a correlation above 0.8, and refitting `lin` or `lei` one below 0.6.
+_ADAPTED_CORRELATION = 0.7
+# Scores whose spread shrank to less than this share are on a scale that the shipped thresholds do not fit.
+_SHRUNK = 0.75
 
 
 @dataclass(frozen=True)
@@ -50,37 +52,33 @@ class Trial:
         """The scores that these shares of the impostor pairs reach."""
         return np.quantile(self.impostor, 1 - rates, method="higher")
 
-    def resembles(self, other: "Trial") -> bool:
-        """Whether another method gave much the same scores to the same pairs."""
-        return bool(np.sqrt(np.mean((self.impostor - other.impostor) ** 2)) <= _SMALL_CHANGE * other.impostor.std())
+
+def recalibrated(trial: Trial, shipped_trial: Trial, shipped: Calibration) -> Calibration:
+    """Thresholds for a method trained from a shipped one, given the scores of both on the same pairs.
+
+    On the same scale, none is below the shipped one, however low these strangers score. That one also keeps
+    out scans which are poorer than any here, and whose scores are neither high nor low.
+    """
+    before, rate = np.array([shipped.threshold(fmr) for fmr in _RATES]), trial.tail_rate
+    stretch = trial.impostor.std() / shipped_trial.impostor.std()
+    if np.corrcoef(trial.impostor, shipped_trial.impostor)[0, 1] < _ADAPTED_CORRELATION:
+        return extrapolated(trial, floor=before if stretch > _SHRUNK else -np.inf)
+    # Stay as far above these strangers as the shipped thresholds were, or were meant to be.
+    level = min(float(shipped_trial.reached_by(rate)), shipped.threshold(rate))
+    return _at_least_measured(np.maximum(trial.reached_by(rate) + stretch * (before - level), before), trial)
 
 
-def carried_over(trial: Trial, shipped_trial: Trial, shipped: Calibration) -> Calibration:
-    """The shipped thresholds, raised as far as training raised strangers' scores, or as these strangers need."""
-    rate = trial.tail_rate
-    rise = trial.reached_by(rate) - min(float(shipped_trial.reached_by(rate)), shipped.threshold(rate))
-    return _at_least_measured(_thresholds(shipped) + max(0.0, rise), trial)
-
-
-def extrapolated(trial: Trial, shipped: Calibration | None = None) -> Calibration:
+def extrapolated(trial: Trial, floor: np.ndarray | float = -np.inf) -> Calibration:
     """Thresholds from an exponential tail, which falls more slowly than Gaussian or bounded scores do.
 
     The tail's length is itself uncertain. If k values exceed a level by m on average, the next that exceeds it
     does so by more than t with probability (1 + t / km)^-k, so the fewer the people, the wider the margin.
-
-    No threshold is below the `shipped` one, however low these strangers score. That one also keeps out scans
-    which are poorer than any here, and whose scores are neither high nor low.
     """
     n_above = math.ceil(trial.tail_rate * len(trial.impostor))
     start, *above = np.sort(trial.impostor)[-n_above - 1 :]
     k = trial.tail_rate * trial.n_strangers
     lengths = k * ((_MARGIN * trial.tail_rate / _RATES) ** (1 / k) - 1)
-    scores = start + (np.mean(above) - start) * lengths
-    return _at_least_measured(np.maximum(scores, _thresholds(shipped)) if shipped else scores, trial)
-
-
-def _thresholds(calibration: Calibration) -> np.ndarray:
-    return np.array([calibration.threshold(fmr) for fmr in _RATES])
+    return _at_least_measured(np.maximum(start + (np.mean(above) - start) * lengths, floor), trial)
 
 
 def _at_least_measured(scores: np.ndarray, trial: Trial) -> Calibration:
