@@ -154,6 +154,19 @@ def test_strangers_score_no_higher_in_any_gallery_than_in_a_comparison(n_people,
     assert np.mean(np.diag(scores) >= threshold) >= 0.85
 
 
+def test_adapting_discounts_what_varies_in_a_person_and_keeps_the_scale():
+    rng, labels = np.random.default_rng(0), np.arange(400) // 4
+    plain = (rng.normal(size=(100, 40))[labels] + rng.normal(0, 0.3, (400, 40))).astype(np.float32)
+    shaky = plain + (rng.normal(0, 2, (400, 1)) * np.eye(40)[0]).astype(np.float32)
+    before = Background.train(plain, labels, "rbf")
+    old, new = (
+        Lei([b]).compare(*[b.scaling(shaky[200:])] * 2) for b in (before, before.adapted(shaky[:200], labels[:200]))
+    )
+    same = labels[200:, None] == labels[200:]
+    assert np.quantile(new[same], 0.1) > np.quantile(old[same], 0.1) + 0.2
+    assert np.quantile(new[~same], 0.99) == pytest.approx(np.quantile(old[~same], 0.99), abs=0.1)
+
+
 def test_a_gallery_is_built_and_searched_without_scikit_learn(faces, tmp_path):
     Model(Lei(n_bins=30).train(faces[:18], LABELS), Calibration((0.1, 0.01), (1.0, 2.0))).save(tmp_path / "lei.model")
     program = f"""

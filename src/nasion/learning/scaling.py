@@ -42,9 +42,7 @@ class Scaling:
 
         standardise = cls.standardising(samples)
         vectors, size = standardise(samples), samples.shape[1]
-        sums = np.zeros((labels.max() + 1, size), np.float32)
-        np.add.at(sums, labels, vectors)
-        strays = vectors - sums[labels] / np.bincount(labels)[labels, None].astype(np.float32)
+        strays = within_subjects(vectors, labels)
         within, total = strays.T @ strays, vectors.T @ vectors
         within[np.diag_indices(size)] += _SHRINKAGE * (np.trace(within) or 1) / size
         _, axes = eigh(total, within, subset_by_index=(max(size - n_axes, 0), size - 1))
@@ -53,3 +51,10 @@ class Scaling:
     def _of_unit_length(self, samples: np.ndarray) -> Self:
         length = float(np.linalg.norm(self(samples))) / len(samples) ** 0.5
         return type(self)(self.mean, self.factors / (length or 1))
+
+
+def within_subjects(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each of the (n, d) float32 `vectors`, less the mean of those with its label."""
+    sums = np.zeros((labels.max() + 1, vectors.shape[1]), np.float32)
+    np.add.at(sums, labels, vectors)
+    return vectors - sums[labels] / np.bincount(labels)[labels, None].astype(np.float32)

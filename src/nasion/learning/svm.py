@@ -58,7 +58,9 @@ class Machines:
         """Train a machine on each (n, n) float32 kernel matrix, with the samples at some indices as its positives."""
         supports, coefficients, biases, norms = zip(*(_solve(*problem, c) for problem in problems), strict=True)
         starts = np.cumsum([0, *map(len, supports)])
-        return cls(starts, np.concatenate(supports), np.concatenate(coefficients), *np.array([biases, norms], np.float32))
+        return cls(
+            starts, np.concatenate(supports), np.concatenate(coefficients), *np.array([biases, norms], np.float32)
+        )
 
     @property
     def dual_sums(self) -> np.ndarray:

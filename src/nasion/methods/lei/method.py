@@ -25,7 +25,8 @@ class Lei(Method):
     """Histograms of triangles from the nose tip, and an SVM for each subject. Keywords are those of `Settings`.
 
     Untrained, it is the paper's closed-set method, and learns everything from the people it indexes. Once trained
-    on other people, it also compares two scans, and its scores have one scale in every gallery.
+    on other people, it also compares two scans, and its scores have one scale in every gallery. Training it
+    again adapts it.
     """
 
     name = "lei"
@@ -42,8 +43,13 @@ class Lei(Method):
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         if labels.max() == 0:
             raise ModelError("lei cannot learn from one person", "Train it on more people.")
-        parts = self._parts(np.stack([self._describe(face) for face in faces]))
-        backgrounds = [Background.train(part, labels, self.settings.classifier) for part in parts]
+        descriptors = np.stack([self._describe(face) for face in faces])
+        if self._backgrounds:
+            backgrounds = [own.adapted(part, labels) for own, part in self._with_backgrounds(descriptors)]
+        else:
+            backgrounds = [
+                Background.train(part, labels, self.settings.classifier) for part in self._parts(descriptors)
+            ]
         return type(self)(backgrounds, **asdict(self.settings))
 
     def encode(self, face: Face) -> np.ndarray:

@@ -4,6 +4,7 @@ Training on other people gives a scaling of the histograms and a background coho
 cohort among its negatives, so there can be a gallery of one person, and a comparison of two scans.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from nasion.archive import Arrays
-from nasion.learning.scaling import Scaling
+from nasion.learning.scaling import Scaling, within_subjects
 from nasion.learning.svm import each_against_all
 from nasion.methods.lei.classifiers import Classifiers, similarities
 
@@ -21,7 +22,10 @@ N_AXES = 128
 COHORT_SIZE = 128
 C = 100.0
 GAMMA = 2.5
-_LOGARITHMIC_FROM = 0.01
+# Below this, a likeness comes more from the negatives than from the subject, and may be negative.
+_FAINT = 0.01
+# When a background adapts, what it knew weighs as much as this many repeated scans.
+_PRIOR_SCANS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,16 @@ class Background:
         scaling = Scaling.discriminating(histograms, labels, N_AXES)
         spread = scaling(histograms).std(axis=0)
         return cls(kind, scaling, spread * np.random.default_rng(0).standard_normal((COHORT_SIZE, len(spread)), "f"))
+
+    def adapted(self, histograms: np.ndarray, labels: np.ndarray) -> Self:
+        """Discount the directions in which these people's own scans differ. The scores keep their scale."""
+        strays = within_subjects(self.scaling(histograms), labels)
+        n_repeats, n_axes = len(labels) - labels.max() - 1, strays.shape[1]
+        variances, axes = np.linalg.eigh(strays.T @ strays)
+        blended = _PRIOR_SCANS + n_repeats * n_axes * variances / (variances.sum() or 1)
+        change = (axes / np.sqrt(blended)) @ axes.T
+        change = (change * np.linalg.norm(self.cohort) / np.linalg.norm(self.cohort @ change)).astype(np.float32)
+        return type(self)(self.kind, Scaling(self.scaling.mean, self.scaling.factors @ change), self.cohort @ change)
 
     def enrol(self, vectors: np.ndarray, labels: np.ndarray) -> Classifiers:
         """Set each subject against the cohort and everybody else who is enrolled."""
@@ -77,7 +91,16 @@ def score(classifiers: Classifiers, probes: np.ndarray, chosen: np.ndarray | Non
     The distance of Eq. 6 cannot share one threshold between galleries: more scans of a subject narrow the margin,
     which lifts every stranger towards the hyperplane. This product is a weighted mean of the probe's likeness to
     the subject's scans, less its likeness to their nearest negatives, so more scans give a stranger no more chances.
-    Its upper end is then made logarithmic, which gives the impostors' tail the shape that a calibration assumes.
     """
     dual_sums = classifiers.machines.dual_sums[slice(None) if chosen is None else chosen]
-    return np.arcsinh((classifiers.outputs(probes, chosen) + 1) / (dual_sums * _LOGARITHMIC_FROM))
+    likeness = (classifiers.outputs(probes, chosen) + 1) / dual_sums
+    return _unbounded(likeness) if classifiers.kind == "rbf" else likeness
+
+
+def _unbounded(likeness: np.ndarray) -> np.ndarray:
+    """Keep the order, but turn a Gaussian kernel's value into minus the logarithm of the squared distance behind it.
+
+    Impostors' scores then have the exponential tail that a calibration extends to rates too low to measure.
+    """
+    closeness = np.arcsinh(likeness / _FAINT) / math.asinh(1 / _FAINT)
+    return -np.log(np.maximum(1 - closeness, _FAINT))
