@@ -57,7 +57,10 @@ def kills(folder: Path, n_kills: int = 200, n_writers: int = 8) -> None:
         queue = processes.SimpleQueue()  # A kill may leave the last one locked.
         child = processes.Process(target=_enrol_each, args=(path, f"killed {kill}", itertools.count(), queue))
         child.start()
-        time.sleep(rng.uniform(0, 0.25))
+        # However fast the machine, the kill comes at any point of the second enrolment or the third.
+        started = time.perf_counter()
+        acknowledged.add(queue.get())
+        time.sleep(rng.uniform(0, 1.5) * (time.perf_counter() - started))
         child.kill()
         child.join()
         n_midway += Path(f"{path}-journal").exists()
@@ -96,8 +99,6 @@ def _enrol_each(path: Path, prefix: object, numbers: Iterable[int], acknowledgem
 
 def _lost(path: Path, acknowledged: set[str]) -> int:
     gallery = nasion.Gallery(path)
-    if not gallery.exists():
-        return len(acknowledged)
     with closing(sqlite3.connect(path)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     found = gallery.identify(NEWCOMER, top=1_000_000).candidates

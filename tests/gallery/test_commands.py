@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from distributed import LocalCluster
 from gallery import toy
 
 from nasion.cli import main
@@ -57,6 +58,15 @@ def test_a_dataset_is_enrolled_by_role_and_its_conflicts_are_reported(nasion, pa
     assert nasion("list people.db").out == "007\t1 scan\ncleo\t1 scan\n"
     again = nasion("enrol people.db --from manifest.csv --force --json")
     assert again.status == 0 and [record["added"] for record in again.records] == [False, True, False]
+
+
+def test_a_dataset_can_be_prepared_on_a_cluster(nasion, path):
+    path.with_name("manifest.csv").write_text("path,subject\n" + "".join(f"{n}-0.npy,s{n}\n" for n in range(4)))
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        assert nasion(f"enrol people.db --from manifest.csv --scheduler {cluster.scheduler_address}").status == 0
+        assert cluster.workers[0].state.executed_count > 0
+    assert nasion("verify people.db s3 3-1.npy").status == 0
 
 
 def test_a_scan_is_removed_by_the_id_that_list_gives(nasion):

@@ -20,12 +20,12 @@ def pack_surface(surface: Scan) -> bytes:
     steps = steps[np.lexsort((steps[:, 0], steps[:, 1] // _BAND_STEPS))]
     moves = np.diff(steps, axis=0, prepend=np.zeros((1, 3), "<i2"))
     planes = dict(zip(_PLANES, np.ascontiguousarray(moves).view(np.uint8).T, strict=True))
-    hints = {"sensor": surface.sensor, "nose": surface.nose}
-    header = {name: point.tolist() for name, point in hints.items() if point is not None}
+    header = {"sensor": None if surface.sensor is None else surface.sensor.tolist()}
     return archive.pack(header, planes, compress=True)
 
 
 def unpack_surface(header: dict[str, Any], planes: archive.Arrays, source: str) -> Scan:
     """The surface in an unpacked archive that `pack_surface` wrote."""
     moves = np.stack([planes[name] for name in _PLANES], axis=1).view("<i2")
-    return Scan(np.cumsum(moves, axis=0, dtype=np.int16) * _STEP_MM, units="mm", source=source, **header)
+    points = np.cumsum(moves, axis=0, dtype=np.int16) * _STEP_MM
+    return Scan(points, units="mm", sensor=header["sensor"], source=source)

@@ -1,0 +1,50 @@
+"""The gallery with the real preparation and the shipped models, on the bundled simulated people."""
+
+from importlib import resources
+
+import pytest
+from PIL import Image
+
+from nasion import methods
+from nasion.gallery import ConflictError, Gallery
+
+SAMPLES = resources.files("nasion") / "data" / "samples"
+NAMES = ("ada", "ben", "cleo", "dev", "eli", "fay")
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    gallery = Gallery(tmp_path / "people.db")
+    gallery.enrol_all((name, SAMPLES / name / "neutral.png") for name in NAMES)
+    return gallery
+
+
+def test_people_are_recognised_smiling_and_only_under_their_own_name(gallery):
+    probes = [SAMPLES / name / "happy.png" for name in NAMES] + [SAMPLES / "stranger" / "neutral.png"]
+    assert [gallery.identify(probe).subject for probe in probes] == [*NAMES, None]
+    with pytest.raises(ConflictError, match="matches 'ada'"):
+        gallery.enrol("alias", probes[0])
+    with pytest.raises(ConflictError, match="unlike"):
+        gallery.enrol("ada", probes[-1])
+
+
+@pytest.mark.parametrize("method", methods.NAMES)
+def test_stored_faces_are_enough_to_move_to_any_method(gallery, method):
+    gallery.reencode(method=method)
+    assert [gallery.identify(SAMPLES / name / "neutral.png").subject for name in NAMES] == list(NAMES)
+    gallery.remove("ada")
+    assert not gallery.identify(SAMPLES / "ada" / "neutral.png")
+
+
+def test_a_burst_is_enrolled_as_one_scan(run_nasion, tmp_path):
+    frame, path = SAMPLES / "ada" / "neutral.png", tmp_path / "people.db"
+    assert run_nasion("enrol", path, "ada", frame, frame, "--burst").stdout.count("\n") == 1
+    assert Gallery(path).verify("ada", SAMPLES / "ada" / "happy.png")
+
+
+def test_compare_draws_where_two_faces_differ(run_nasion, tmp_path):
+    scans, image = [SAMPLES / name / "neutral.png" for name in NAMES[:2]], tmp_path / "difference.png"
+    result = run_nasion("compare", *scans, "--image", image)
+    assert result.returncode == 1 and result.stdout.startswith("no match")
+    with Image.open(image) as picture:
+        assert picture.width > picture.height > 100
