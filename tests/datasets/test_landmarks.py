@@ -8,7 +8,8 @@ import pytest
 
 import nasion
 from nasion.datasets import open_dataset
-from nasion.datasets.landmarks import supplied_landmarks, with_landmarks
+from nasion.datasets.cache import cached_faces, prepared_faces
+from nasion.datasets.landmarks import supply_landmarks, with_landmarks
 from nasion.errors import DatasetError, ScanError
 from nasion.geometry.rigid import inverse, move
 
@@ -29,7 +30,8 @@ def in_scan(face, **points):
 
 def read(tmp_path, text):
     (tmp_path / "marks.csv").write_text(text)
-    return supplied_landmarks(open_dataset(SAMPLES), tmp_path / "marks.csv")
+    entries = supply_landmarks(open_dataset(SAMPLES), tmp_path / "marks.csv").entries
+    return {entry.id: entry.landmarks for entry in entries if entry.landmarks}
 
 
 @pytest.mark.parametrize("scale", [1.0, 1000.0])
@@ -42,6 +44,13 @@ def test_supplied_points_replace_the_automatic_ones_in_any_unit_whoevers_left_is
     np.testing.assert_allclose(found["nose_tip"], [1, -2, 0], atol=1e-3)
     np.testing.assert_allclose(found["eye_outer_left"], eyes[0], atol=1e-3)
     np.testing.assert_allclose(found["eye_inner_right"], marks["eye_inner_right"] + wider, atol=1e-3)
+
+
+def test_supplied_landmarks_reach_the_methods_and_stay_out_of_the_cache(face, tmp_path):
+    plain = next(entry for entry in open_dataset(SAMPLES).entries if entry.id == "ada/neutral.png")
+    marked = replace(plain, landmarks=in_scan(face, **{name: face.landmarks[name] + 1 for name in NAMES}))
+    for faces in (prepared_faces([marked, plain], cache=tmp_path), cached_faces([marked, plain], "default", tmp_path)):
+        np.testing.assert_allclose([one.landmarks["nose_tip"] for one in faces], [[1, 1, 1], [0, 0, 0]], atol=1e-3)
 
 
 def test_landmarks_in_another_unit_are_refused(face):
@@ -80,9 +89,9 @@ def test_frgcs_pixels_are_lifted_through_the_grid_even_over_a_hole(tmp_path):
     np.save(tmp_path / "ada" / "scan.npy", grid)
     dataset = open_dataset(tmp_path)
     with pytest.raises(DatasetError, match="no scan has FRGC's 2D landmarks"):
-        supplied_landmarks(dataset, "frgc")
+        supply_landmarks(dataset, "frgc")
     pixels = {"nose_x": "80", "nose_y": "60", "left_eye_x": "50", "left_eye_y": "40"}
     tagged = dataset.with_tags({"ada/scan.npy": pixels | {"right_eye_x": "110", "right_eye_y": "41"}}, "")
-    (points,) = supplied_landmarks(tagged, "frgc").values()
+    points = supply_landmarks(tagged, "frgc").entries[0].landmarks
     expected = [[160, -120, -1460], [100, -80, -1475], [220, -82, -1445]]
     np.testing.assert_allclose(list(points.values()), expected, atol=0.01)

@@ -7,6 +7,7 @@ import pytest
 
 import nasion
 from nasion.datasets import open_dataset
+from nasion.datasets.landmarks import supply_landmarks
 from nasion.errors import ModelError
 from nasion.evaluation.papers.lin import reproduce
 from nasion.simulation.layouts import frgc
@@ -46,8 +47,8 @@ def test_elsewhere_it_uses_the_datasets_own_protocol_on_other_people_and_says_so
 def test_a_scan_whose_landmarks_are_off_its_face_counts_as_failed(tmp_path):
     columns = [f"{name}_{axis}" for name in ("nose", "eye_centre_left", "eye_centre_right") for axis in "xyz"]
     (tmp_path / "marks.csv").write_text(f"path,{','.join(columns)}\nada/happy.png,1,2,3,4,5,6,7,8,9\n")
-    done = reproduce(open_dataset(SAMPLES), tmp_path, landmarks=tmp_path / "marks.csv")
-    assert [Path(error.source).parts[-2:] for error in done.failures] == [("ada", "happy.png")]
+    done = reproduce(supply_landmarks(open_dataset(SAMPLES), tmp_path / "marks.csv"), tmp_path)
+    assert [scan.id for scan, _ in done.faces.failures] == ["ada/happy.png"]
     assert "other 24 were found automatically" in done.notes[0]
 
 

@@ -1,18 +1,9 @@
 """The `reproduce lin` command."""
 
-from typing import Annotated
-
-import typer
-
 from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import say
-from nasion.cli.train import Cache, Raw, parse_settings
-
-Landmarks = Annotated[
-    str | None,
-    typer.Option("--landmarks", metavar="FILE|frgc", help="Use this table's landmarks, or FRGC's 2D ones, not ours."),
-]
+from nasion.cli.train import Cache, Landmarks, Raw, parse_settings
 
 
 def lin(
@@ -42,10 +33,12 @@ def lin(
       nasion reproduce lin Bosphorus/ --set window=15 --out narrow
     """
     from nasion.datasets import open_dataset
+    from nasion.datasets.landmarks import supply_landmarks
     from nasion.evaluation.papers.lin import reproduce
     from nasion.report.lin import write_report
 
     found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw)
+    found = supply_landmarks(found, landmarks)
     say(found.describe())
     out.mkdir(parents=True, exist_ok=True)
     cache = cache or out / "nasion-cache"
@@ -55,7 +48,6 @@ def lin(
             cache,
             preparation=preparation or "default",
             settings=parse_settings(settings),
-            landmarks=landmarks,
             seed=seed,
         )
     report = write_report(done, out)

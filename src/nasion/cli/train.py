@@ -17,6 +17,10 @@ Cache = Annotated[
     Path | None,
     typer.Option("--cache", metavar="DIR", help="Keep the prepared faces here, and not with the output."),
 ]
+Landmarks = Annotated[
+    str | None,
+    typer.Option("--landmarks", metavar="FILE|frgc", help="Use this table's landmarks, or FRGC's 2D ones, not ours."),
+]
 Raw = Annotated[bool, typer.Option("--raw", help="Take BU-3DFE's RAW scans in place of F3D, or Texas's unprocessed.")]
 
 
@@ -30,6 +34,7 @@ def train(
     seed: options.Seed = 0,
     cache: Cache = None,
     raw: Raw = False,
+    landmarks: Landmarks = None,
     units: options.Units = None,
     scale: options.Scale = None,
     intrinsics: options.Intrinsics = None,
@@ -49,6 +54,7 @@ def train(
     """
     from nasion import methods, training
     from nasion.datasets import open_dataset
+    from nasion.datasets.landmarks import supply_landmarks
     from nasion.model import Model
 
     if out.exists():
@@ -57,6 +63,7 @@ def train(
         except NasionError:
             raise NasionError("this is there already, and is not a model", "Give --out another name.", out) from None
     found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw)
+    found = supply_landmarks(found, landmarks)
     say(found.describe())
     out.parent.mkdir(parents=True, exist_ok=True)
     cache = cache or out.parent / "nasion-cache"

@@ -13,6 +13,7 @@ from typing import TypeVar, overload
 import nasion
 from nasion import archive, parallel, readers
 from nasion.datasets.dataset import Entry
+from nasion.datasets.landmarks import with_landmarks
 from nasion.errors import ModelError, NoFaceError, ScanError
 from nasion.face import Face
 from nasion.preparation import REVISIONS, prepare
@@ -47,7 +48,7 @@ def each_face(
 ) -> Iterator[_Result | ScanError]:
     """Like `prepared_faces`, but yield `function(face)`, computed by the worker that holds the face."""
     work = partial(_apply, function, _Preparer.open(preparation, cropped, cache))
-    return parallel.each(work, [entry.file for entry in entries], label=label)
+    return parallel.each(work, entries, label=label)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ class CachedFaces(Sequence[Face]):
     def __getitem__(self, index: int | slice) -> "Face | CachedFaces":
         if isinstance(index, slice):
             return self.take(range(len(self))[index])
-        return _load(self.files[index], self.entries[index].file)
+        entry = self.entries[index]
+        return with_landmarks(_load(self.files[index], entry.file), entry.landmarks)
 
     def take(self, indices: Sequence[int]) -> "CachedFaces":
         """The faces at `indices`, still unread."""
@@ -85,7 +87,7 @@ class CachedFaces(Sequence[Face]):
 def cached_faces(entries: Sequence[Entry], preparation: str, cache: Folder, *, cropped: bool = False) -> CachedFaces:
     """Prepare every entry into `cache`, and return the faces as a sequence that reads them on demand."""
     preparer = _Preparer.open(preparation, cropped, cache)
-    results = parallel.each(partial(_stored, preparer), [entry.file for entry in entries], label="Preparing faces")
+    results = parallel.each(partial(_stored, preparer), entries, label="Preparing faces")
     outcomes = list(zip(entries, results, strict=True))
     return CachedFaces(
         tuple(entry for entry, result in outcomes if isinstance(result, Path)),
@@ -153,13 +155,15 @@ def _load(place: Path, scan: ScanFile) -> Face:
     return replace(Face.from_bytes(place.read_bytes()), source=str(scan.path))
 
 
-def _apply(function: Callable[[Face], _Result], preparer: _Preparer, scan: ScanFile) -> _Result:
-    return function(preparer.kept(scan, preparer.place(scan)) if preparer.folder else preparer.fresh(scan))
+def _apply(function: Callable[[Face], _Result], preparer: _Preparer, entry: Entry) -> _Result:
+    face = preparer.kept(entry.file, preparer.place(entry.file)) if preparer.folder else preparer.fresh(entry.file)
+    return function(with_landmarks(face, entry.landmarks))
 
 
-def _stored(preparer: _Preparer, scan: ScanFile) -> Path:
-    place = preparer.place(scan)
-    preparer.kept(scan, place)
+def _stored(preparer: _Preparer, entry: Entry) -> Path:
+    place = preparer.place(entry.file)
+    # The cache keeps the automatic landmarks, but supplied ones that miss the face must fail the scan now.
+    with_landmarks(preparer.kept(entry.file, place), entry.landmarks)
     return place
 
 

@@ -1,7 +1,7 @@
 """A labelled collection of scans."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -9,6 +9,8 @@ from typing import Literal
 from nasion.readers import ScanFile
 
 Role = Literal["train", "enrol", "probe"]
+# Landmarks by name, along a scan's own axes and in its own unit.
+Points = Mapping[str, Sequence[float]]
 
 _TITLES = {
     "manifest": "a manifest",
@@ -36,6 +38,7 @@ class Entry:
     tags : everything else that is known of it. These names, where present, mean the same in every dataset:
         `expression` ("neutral" or another word), `intensity` ("low" or "high"), `partition` (FRGC's
         "Spring2003", "Fall2003" or "Spring2004") and `class` (Bosphorus's "N", "E", "LFAU" and so on).
+    landmarks : those that the user supplied, to replace the automatic ones
     """
 
     id: str
@@ -43,6 +46,7 @@ class Entry:
     subject: str
     role: Role | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
+    landmarks: Points = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,13 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from nasion import parallel
 from nasion.datasets.databases import stem
-from nasion.datasets.dataset import Dataset, Entry
+from nasion.datasets.dataset import Dataset, Entry, Points, counted
 from nasion.datasets.tables import Row, read_table
 from nasion.errors import DatasetError, ScanError
 from nasion.face import Face
@@ -17,10 +16,6 @@ from nasion.geometry.rigid import move
 from nasion.readers import as_scan
 from nasion.scan import Scan
 
-# By name, along the scan's own axes and in its own unit.
-Points = Mapping[str, Sequence[float]]
-
-FRGC = "frgc"
 _EYE_PAIRS = tuple((f"eye_{part}_left", f"eye_{part}_right") for part in ("outer", "inner", "centre"))
 _FRGC_TAGS = {"nose_tip": "nose", "eye_centre_left": "left_eye", "eye_centre_right": "right_eye"}
 _ALIASES = dict.fromkeys(("stem", "scan", "file"), "path") | {f"nose_{axis}": f"nose_tip_{axis}" for axis in "xyz"}
@@ -31,25 +26,37 @@ _MAX_SHIFT_MM = 20.0
 _N_NEAREST, _REACH_PIXELS = 24, 25
 
 
-def supplied_landmarks(dataset: Dataset, source: str | os.PathLike[str]) -> dict[str, Points]:
-    """By entry id, the landmarks in a table, or those of FRGC's metadata if `source` is `FRGC`.
+def supply_landmarks(dataset: Dataset, source: str | os.PathLike[str] | None) -> Dataset:
+    """Give the scans the landmarks in a table, or FRGC's own if `source` is "frgc", with a note that says so.
 
     Raises
     ------
     DatasetError
         If the table is malformed, or no scan of the dataset has landmarks.
     """
-    return _from_frgc(dataset) if source == FRGC else _from_table(dataset, source)
+    if source is None:
+        return dataset
+    if str(source).lower() == "frgc":
+        found, source = _from_frgc(dataset), "FRGC's 2D points, lifted through each scan's grid"
+    else:
+        found = _from_table(dataset, source)
+    note = f"The landmarks of {counted(len(found), 'scan')} were supplied, from {source}."
+    if n_others := len(dataset.entries) - len(found):
+        note += f" Those of the other {n_others:,} were found automatically."
+    entries = tuple(replace(entry, landmarks=found.get(entry.id, {})) for entry in dataset.entries)
+    return replace(dataset, entries=entries, notes=(*dataset.notes, note))
 
 
 def with_landmarks(face: Face, points: Points) -> Face:
-    """The face with these landmarks. An eye corner that is not among them moves with the rest of its eye.
+    """The face with these landmarks, if any. An eye corner that is not among them moves with the rest of its eye.
 
     Raises
     ------
     ScanError
         If a landmark is nowhere near its place on the face.
     """
+    if not points:
+        return face
     given = {name: move(np.multiply(point, face.scale), face.scan_to_face) for name, point in points.items()}
     for left, right in _EYE_PAIRS:
         if left in given:  # Sources disagree on whose left is meant.

@@ -21,7 +21,7 @@ _PANELS_A_ROW = 5
 
 def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Path:
     """Write `report.html`, `results.json` and `figures/` in the folder `out`; return the first."""
-    variants, face = reproduction.variants, reproduction.example
+    variants, face = reproduction.variants, reproduction.faces[0]
     pictures = {"single-region": draw_regions(face, variants[SINGLE]), "regions": draw_regions(face, variants[LDA])}
     rocs = {title: curves.roc(results) for title, results in reproduction.metrics.items()}
     figures = pictures | {title.lower().replace(" ", "-"): figure for title, figure in rocs.items()}

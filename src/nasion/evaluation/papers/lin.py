@@ -1,9 +1,8 @@
 """The experiments of Lin et al. 2007: three variants on FRGC's ROC I, II and III, and one region on FRGC v1.0."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,13 @@ from nasion.datasets import Dataset, Entry
 from nasion.datasets.cache import CachedFaces, Folder, cached_faces
 from nasion.datasets.dataset import counted
 from nasion.datasets.frgc import TRAINING_PARTITION
-from nasion.datasets.landmarks import FRGC, Points, supplied_landmarks, with_landmarks
-from nasion.errors import DatasetError, ModelError, ScanError
+from nasion.errors import DatasetError, ModelError
 from nasion.evaluation.metrics import Metrics, measure
 from nasion.evaluation.papers.tables import Row, Table, data_title
 from nasion.evaluation.protocol import Protocol
 from nasion.evaluation.protocols import choose_protocol
 from nasion.evaluation.rates import Rate
 from nasion.evaluation.scoring import score_protocol
-from nasion.face import Face
 from nasion.methods.lin import Lin
 
 SINGLE, SUM, LDA = "Single region", "Sum rule", "LDA"
@@ -43,7 +40,7 @@ class Reproduction:
     ----------
     variants : the trained methods, by name
     metrics : by protocol, and then by variant
-    example : a face to draw the regions on
+    faces : every scan's, with the reasons why some failed
     """
 
     dataset: Dataset
@@ -51,9 +48,8 @@ class Reproduction:
     variants: dict[str, Lin]
     metrics: dict[str, dict[str, Metrics]]
     tables: list[Table]
-    example: Face
+    faces: CachedFaces
     notes: list[str]
-    failures: list[ScanError]
 
 
 def reproduce(
@@ -62,7 +58,6 @@ def reproduce(
     *,
     preparation: str = "default",
     settings: Mapping[str, Any] | None = None,
-    landmarks: str | os.PathLike[str] | None = None,
     seed: int = 0,
 ) -> Reproduction:
     """Train the paper's three variants on the dataset itself, and test them.
@@ -71,13 +66,12 @@ def reproduce(
     ----------
     cache : a folder that keeps the prepared faces
     settings : those of `Lin`
-    landmarks : a table of landmarks, or "frgc" for FRGC's own, in place of the automatic ones
     seed : for splitting people between training and test where the dataset does not, and for the intervals
 
     Raises
     ------
     NasionError
-        If a setting or the landmarks are wrong, or there are too few people. A failed scan counts as an error.
+        If a setting is wrong, or there are too few people. A failed scan counts as an error.
     """
     try:
         ten = Lin.from_state({**(settings or {}), "fusion": "lda"}, {})
@@ -85,12 +79,14 @@ def reproduce(
     except (TypeError, ValueError) as error:
         raise ModelError(f"lin cannot take these settings ({error})", "See its page in the docs.") from None
     protocols = _protocols(dataset, seed, cache)
-    faces = _Faces.prepare(dataset, preparation, cache, landmarks)
+    faces = cached_faces(dataset.entries, preparation, cache, cropped=dataset.cropped)
+    for _, error in faces.failures:
+        _log.warning("Counted as failed: %s", error)
 
     first, *_ = protocols.values()
-    ten, single = faces.train(ten, first.training), faces.train(single, first.training)
+    ten, single = _trained(ten, faces, first.training), _trained(single, faces, first.training)
     variants = {SINGLE: single, SUM: ten.by_sum_rule(), LDA: ten}
-    templates = {SINGLE: faces.encode(single)} | dict.fromkeys((SUM, LDA), faces.encode(ten))
+    templates = {SINGLE: _templates(single, faces)} | dict.fromkeys((SUM, LDA), _templates(ten, faces))
     metrics = {
         title: {
             name: measure(score_protocol(variants[name], protocol, templates[name]), seed=seed) for name in variants
@@ -100,62 +96,26 @@ def reproduce(
     tables = [_variants_table(dataset, protocols, metrics, ten)]
     if metrics.keys() == _ROCS.keys():
         tables.append(_versions_table(dataset, faces, single, metrics, seed))
-    used = {"preparation": preparation, "landmarks": str(landmarks or "automatic"), "seed": seed, **ten.state()[0]}
-    notes = [faces.landmarks_note, *dataset.notes, *(note for each in protocols.values() for note in each.notes)]
-    example = faces.face(next(scan for scan in first.scans if scan.id in faces.places))
-    return Reproduction(dataset, used, variants, metrics, tables, example, list(dict.fromkeys(notes)), faces.failures)
+    supplied = any(scan.landmarks for scan in dataset.entries)
+    used = {"preparation": preparation, "landmarks": "supplied" if supplied else "automatic", "seed": seed}
+    notes = [*dataset.notes, *(note for protocol in protocols.values() for note in protocol.notes)]
+    if not supplied:
+        notes.insert(0, "The nose tips and eye corners were found automatically. The paper's were supplied with FRGC.")
+    return Reproduction(dataset, used | ten.state()[0], variants, metrics, tables, faces, list(dict.fromkeys(notes)))
 
 
-@dataclass(frozen=True)
-class _Faces:
-    """A dataset's prepared faces, each with the user's landmarks if it has any. `places` omits those that failed."""
+def _trained(method: Lin, faces: CachedFaces, scans: Sequence[Entry]) -> Lin:
+    ids = {scan.id for scan in scans}
+    faces = faces.take([place for place, scan in enumerate(faces.entries) if scan.id in ids])
+    subjects, labels = np.unique_inverse([scan.subject for scan in faces.entries])
+    if len(subjects) < 2:
+        raise DatasetError("fewer than two people have a usable training scan", "Use more people, or better scans.")
+    return method.train(faces, labels)
 
-    cached: CachedFaces
-    supplied: Mapping[str, Points]
-    landmarks_note: str
-    places: dict[str, int] = field(default_factory=dict)
-    failures: list[ScanError] = field(default_factory=list)
 
-    @classmethod
-    def prepare(
-        cls, dataset: Dataset, preparation: str, cache: Folder, landmarks: str | os.PathLike[str] | None
-    ) -> "_Faces":
-        supplied = {} if landmarks is None else supplied_landmarks(dataset, landmarks)
-        note = "The nose tips and eye corners were found automatically. The paper used landmarks supplied with FRGC."
-        if supplied:
-            source = "FRGC's 2D points, lifted through each scan's grid" if landmarks == FRGC else landmarks
-            note = f"The landmarks of {counted(len(supplied), 'scan')} were supplied, from {source}."
-            if n_others := len(dataset.entries) - len(supplied):
-                note += f" Those of the other {n_others:,} were found automatically."
-        cached = cached_faces(dataset.entries, preparation, cache, cropped=dataset.cropped)
-        faces = cls(cached, supplied, note, failures=[error for _, error in cached.failures])
-        for place, scan in enumerate(cached.entries):
-            try:
-                if scan.id in supplied:
-                    with_landmarks(cached[place], supplied[scan.id])
-                faces.places[scan.id] = place
-            except ScanError as error:
-                faces.failures.append(error)
-        if not faces.places:
-            raise faces.failures[-1]
-        for failure in faces.failures:
-            _log.warning("Counted as failed: %s", failure)
-        return faces
-
-    def face(self, scan: Entry) -> Face:
-        face = self.cached[self.places[scan.id]]
-        return with_landmarks(face, self.supplied[scan.id]) if scan.id in self.supplied else face
-
-    def train(self, method: Lin, scans: Sequence[Entry]) -> Lin:
-        usable = [scan for scan in scans if scan.id in self.places]
-        subjects, labels = np.unique_inverse([scan.subject for scan in usable])
-        if len(subjects) < 2:
-            raise DatasetError("fewer than two people have a usable training scan", "Use a larger dataset.")
-        return method.train([self.face(scan) for scan in usable], labels)
-
-    def encode(self, method: Lin) -> dict[str, np.ndarray]:
-        scans = [scan for scan in self.cached.entries if scan.id in self.places]
-        return {scan.id: method.encode(self.face(scan)) for scan in parallel.track(scans, "Encoding", len(scans))}
+def _templates(method: Lin, faces: CachedFaces) -> dict[str, np.ndarray]:
+    steps = parallel.track(zip(faces.entries, faces, strict=True), "Encoding", len(faces))
+    return {scan.id: method.encode(face) for scan, face in steps}
 
 
 def _protocols(dataset: Dataset, seed: int, cache: Folder) -> dict[str, Protocol]:
@@ -205,13 +165,13 @@ def _weights_note(lin: Lin) -> str:
 
 
 def _versions_table(
-    dataset: Dataset, faces: _Faces, single: Lin, metrics: Mapping[str, Mapping[str, Metrics]], seed: int
+    dataset: Dataset, faces: CachedFaces, single: Lin, metrics: Mapping[str, Mapping[str, Metrics]], seed: int
 ) -> Table:
     """Section 2: the single region without expressions, on FRGC v1.0, and with them."""
     scans = tuple(scan for scan in dataset.entries if scan.tags.get("partition") == TRAINING_PARTITION)
     protocol = choose_protocol(_half_for_training(replace(dataset, entries=scans), seed), "all-pairs")
-    single = faces.train(single, protocol.training)
-    first = measure(score_protocol(single, protocol, faces.encode(single)), seed=seed)
+    single = _trained(single, faces, protocol.training)
+    first = measure(score_protocol(single, protocol, _templates(single, faces)), seed=seed)
     rows = [Row("v1.0 (Spring2003range)", (_rate(first),), (_PUBLISHED_V1,))]
     for (title, found), published in zip(metrics.items(), _PUBLISHED[SINGLE], strict=True):
         rows.append(Row(f"v2.0, {title}", (_rate(found[SINGLE]),), (published,)))
