@@ -13,6 +13,8 @@ Units = Literal["mm", "cm", "m", "in"]
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 
 MAX_POINTS = 20_000_000
+# Beyond this a coordinate is a filler for a missing point, like NaN.
+_MAX_COORDINATE = 1e12
 # From corner to corner, half of a small face is larger than this.
 _MIN_EXTENT_MM = 90.0
 _MAX_EXTENT_MM = 30_000.0
@@ -70,7 +72,8 @@ class Scan:
         self.source = source
         given = _checked_points(points, source)
         flat = given.reshape(-1, 3)
-        finite = np.isfinite(flat[:, 0]) & np.isfinite(flat[:, 1]) & np.isfinite(flat[:, 2])
+        in_range = np.abs(flat) < _MAX_COORDINATE
+        finite = in_range[:, 0] & in_range[:, 1] & in_range[:, 2]
         if not finite.any():
             raise ScanError("the scan holds no measured point", "Capture or export it again.", source)
         kept = flat if finite.all() else flat.compress(finite, axis=0)
@@ -82,8 +85,7 @@ class Scan:
         self.scale_known = stated is not None
         scales = _plausible_scales(kept) if stated is None else (stated,)
         self.scale, self.other_scales = scales[0], scales[1:]
-        with np.errstate(over="ignore"):
-            self.points = np.ascontiguousarray(kept * np.float32(self.scale))
+        self.points = np.ascontiguousarray(kept * np.float32(self.scale))
         self.sensor = _position(sensor, self.scale, "sensor", source)
         self.nose = _position(nose, self.scale, "nose", source)
 
@@ -136,7 +138,7 @@ def _stated_scale(units: str | None, scale: float | None, source: str) -> float 
         raise ScanError("both a unit and a scale were given", "Give one of them.", source)
     if units is not None and units.lower() not in MM_PER_UNIT:
         raise ScanError(f"the unit {units!r} is unknown", f"Use one of {', '.join(MM_PER_UNIT)}.", source)
-    if scale is not None and not 0 < scale < math.inf:
+    if scale is not None and not 1e-9 < scale < 1e9:
         raise ScanError(f"the scale is {scale}", "Give the millimetres in one unit of the scan.", source)
     return scale if units is None else MM_PER_UNIT[units.lower()]
 

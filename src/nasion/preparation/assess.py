@@ -10,7 +10,7 @@ from nasion.face import Quality, pixel_positions
 from nasion.preparation.resample import RangeImage
 
 MIN_COVERAGE = 0.3
-MAX_SPACING_MM = 8.0
+MAX_SPACING_MM = 12.0
 
 # Ellipses of x, y, half-width and half-height in mm. Left and right are the viewer's.
 _FACE = (0, 0, 56, 72)
@@ -30,7 +30,7 @@ def assess(image: RangeImage, *, expression_mm: float, sensor: np.ndarray | None
     faults = [
         *_pose_faults(yaw_deg or 0, pitch_deg or 0),
         *_missing_parts(image),
-        (image.spacing_mm / 3.5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
+        (image.spacing_mm / 5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
         (image.noise_mm / 0.7, f"noisy ({image.noise_mm:.1f} mm), scan from closer or fuse a burst of frames"),
         (expression_mm / 5, "strong expression, relax the face"),
     ]
@@ -83,7 +83,7 @@ def _missing_parts(image: RangeImage) -> list[tuple[float, str]]:
 
 def _share(mask: np.ndarray, ellipse: tuple[int, int, int, int]) -> float:
     pixels = _pixels_in(ellipse)
-    return np.count_nonzero(mask.take(pixels)) / len(pixels)
+    return int(np.count_nonzero(mask.take(pixels))) / len(pixels)
 
 
 @cache

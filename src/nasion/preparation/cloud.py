@@ -12,6 +12,8 @@ from nasion.scan import Scan
 SPACING_MM = 5.5
 _NEAR_MM = 10.0
 _SPARSE_NEAR_MM = 16.0
+# However dense its neighbours, a cube with this many points is surface.
+_FULL_COUNT = 5
 # How far smoothing must move a point for it to count as a bump. The curve of a forehead moves it 0.8 mm.
 _MIN_RELIEF_MM = 1.2
 
@@ -49,7 +51,7 @@ def thin(scan: Scan) -> Cloud:
     if np.count_nonzero(np.diff(near.starts) >= 10) < 300:
         near = neighbours.within(points, points, _SPARSE_NEAR_MM)
     fullest = neighbours.greatest(counts, near)
-    weights = np.minimum(2 * counts / fullest, 1, dtype=np.float32)
+    weights = np.minimum(counts / np.minimum(fullest / 2, _FULL_COUNT), 1, dtype=np.float32)
     normals = neighbours.plane_normals(points, weights, near)
 
     smoothed = points

@@ -10,6 +10,7 @@ from nasion.geometry.rigid import inverse, move
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.fit import FINE, ROUGH, Fit, fit
 from nasion.preparation.shape import face_shape
+from nasion.preparation.steering import steer
 from nasion.preparation.voting import vote, vote_table
 
 _MAX_KEYPOINTS = 20_000
@@ -24,8 +25,8 @@ _HINT_MM = 40.0
 
 # Support for a pose. A simulated face has 200 from the front and 25 in profile; a shoulder has about 20.
 _MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 5.0, 35.0
-# Likeness to a face, out of 2. Simulated faces have 1.7, or 1.3 behind a hand; ears and shoulders stay under 0.9.
-_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.0, 1.3
+# Likeness to a face, out of 2. Of simulated faces, half covered, 99% pass 1.2; of wrong poses, 99% stay under 1.
+_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.1, 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
     """All the faces that are certain, or else the likeliest one, or none. With `nose`, only the face near it."""
     found: list[Found] = []
     doubtful: list[Found] = []
-    for pose, support in _guesses(cloud, nose):
+    for pose, support in guesses(cloud, nose):
         if support < (_MIN_SUPPORT_OF_ANOTHER if found else _MIN_SUPPORT) or (found and nose is not None):
             break
         if any(_same_head(pose, other.fit.scan_to_shape) for other in found):
@@ -52,7 +53,7 @@ def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
     return found or sorted(doubtful, key=lambda face: face.likeness)[-1:]
 
 
-def _guesses(cloud: Cloud, nose: np.ndarray | None) -> Iterator[tuple[np.ndarray, float]]:
+def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, float]]:
     """Motions from scan to face on which several keypoints agree, with their support, best first."""
     keypoints = cloud.keypoints
     if nose is not None:
@@ -75,6 +76,13 @@ def _guesses(cloud: Cloud, nose: np.ndarray | None) -> Iterator[tuple[np.ndarray
         strength = np.where(agree[leader], 0, strength)
 
 
+def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
+    """The part of the cloud around a guessed pose, and a quick, stiff fit to it."""
+    shape = face_shape()
+    head = cloud.around(move(_HEAD_CENTRE, inverse(pose)), _HEAD_RADIUS_MM)
+    return head, fit(shape, head, pose, np.zeros(len(shape.is_expression)), ROUGH)
+
+
 def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
     """Whether two poses put their heads in overlapping places."""
     middle = np.array([0.0, 0.0, -70.0])
@@ -84,11 +92,11 @@ def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
 def _examine(cloud: Cloud, pose: np.ndarray) -> Found | None:
     """Fit the deformable face from this pose, and give up as soon as it is clear that this is no face."""
     shape = face_shape()
-    head = cloud.around(move(_HEAD_CENTRE, inverse(pose)), _HEAD_RADIUS_MM)
-    rough = fit(shape, head, pose, np.zeros(len(shape.is_expression)), ROUGH)
+    head, rough = fit_roughly(cloud, pose)
     if _agreement(rough, tolerance_mm=3.0) < _WORTH_FITTING:
         return None
-    fine = fit(shape, head, rough.scan_to_shape, rough.coefficients, FINE)
+    steered = steer(shape, head, rough)
+    fine = fit(shape, head, steered.scan_to_shape, steered.coefficients, FINE)
     # Enough modes can be bent to fit an ear, but only by making a very unlikely person.
     strangeness = np.sum(fine.coefficients[~shape.is_expression] ** 2) / 500
     likeness = _agreement(fine, tolerance_mm=1.5) - strangeness
@@ -97,10 +105,13 @@ def _examine(cloud: Cloud, pose: np.ndarray) -> Found | None:
 
 def _agreement(fitted: Fit, *, tolerance_mm: float) -> float:
     """The share of points that lie on the fitted surface over the middle of the face, plus that over the nose."""
-    close = fitted.weights / (1 + (fitted.errors / tolerance_mm) ** 2) ** 2
+    errors = fitted.errors / tolerance_mm
+    close = fitted.weights / (1 + errors * errors) ** 2
+    # What lies well above a face may be hair or a hand, so it counts less against it.
+    expected = fitted.weights * np.where(errors > 2.5, 0.3, 1)
     parts, least_points = _parts()
     over = parts[:, fitted.matches]
-    return float(np.sum(over @ close / np.maximum(over @ fitted.weights, least_points)))
+    return float(np.sum(over @ close / np.maximum(over @ expected, least_points)))
 
 
 @cache

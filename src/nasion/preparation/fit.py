@@ -27,7 +27,7 @@ class Step(NamedTuple):
 ALL = 1000
 # Stiff and forgiving at first, supple and strict at last. Tuned on simulated scans.
 ROUGH = (Step(0, 6.0), Step(0, 4.0), Step(12, 3.0), Step(24, 2.0))
-FINE = (Step(40, 1.5), Step(64, 1.0), Step(ALL, 0.7), Step(ALL, 0.6))
+FINE = (Step(ALL, 0.7), Step(ALL, 0.6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,19 +56,24 @@ def fit(
     shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, coefficients: np.ndarray, steps: Sequence[Step]
 ) -> Fit:
     """Refine a pose and coefficients by robust point-to-plane least squares, with a normal prior on the modes."""
-    coefficients = coefficients.copy()
     vertices = shape.vertices(coefficients) if coefficients.any() else shape.mean
     normals = grid_normals(vertices)
     for step in steps:
         rows, *_ = _linearise(shape, cloud, scan_to_shape, vertices, normals, step)
         change = _solve(rows, coefficients[: step.n_modes], shape.is_action_unit[: step.n_modes])
-        scan_to_shape = motion(rotation_about(change[:3]), change[3:6]) @ scan_to_shape
+        scan_to_shape, coefficients = moved(scan_to_shape, coefficients, change)
         if step.n_modes:
-            coefficients[: step.n_modes] += change[6:]
             vertices = shape.vertices(coefficients)
             normals = grid_normals(vertices)
-    _, *agreement = _linearise(shape, cloud, scan_to_shape, vertices, normals, Step(0, steps[-1].error_mm))
+    _, *agreement = _linearise(shape, cloud, scan_to_shape, vertices, normals, Step(0, 1.0))
     return Fit(scan_to_shape, coefficients, vertices, *agreement)
+
+
+def moved(scan_to_shape: np.ndarray, coefficients: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A pose and coefficients after a `change`: a turn, a shift, and amounts for the first modes."""
+    coefficients = coefficients.copy()
+    coefficients[: len(change) - 6] += change[6:]
+    return motion(rotation_about(change[:3]), change[3:6]) @ scan_to_shape, coefficients
 
 
 def _linearise(

@@ -37,14 +37,20 @@ def locate(scan: Scan) -> Located:
     ScanError
         If there is one, but not at life size in any unit that the scan might have.
     """
+    doubtful = None
     for scale in (scan.scale, *scan.other_scales):
         scaled = scan if scale == scan.scale else scan.at_scale(scale)
-        if faces := find_faces(thin(scaled), nose=scaled.nose):
-            sensor = np.zeros(3) if scaled.sensor is None else scaled.sensor
-            nearest = min(faces, key=lambda face: float(np.linalg.norm(move(sensor, face.fit.scan_to_shape))))
-            if scan.scale_known or _LIFE_SIZES[0] < _size(nearest) < _LIFE_SIZES[1]:
+        sensor = np.zeros(3) if scaled.sensor is None else scaled.sensor
+        faces = find_faces(thin(scaled), nose=scaled.nose)
+        nearest = min(faces, key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_shape)), default=None)
+        if nearest and (scan.scale_known or _is_life_size(_size(nearest))):
+            if nearest.likeness >= CERTAIN:
                 return Located(scaled, nearest, len(faces))
-    if scale := _life_size_scale(scan):
+            # Only the likeliest unit gets the benefit of the doubt.
+            doubtful = Located(scan, nearest, 1) if scaled is scan else doubtful
+    if doubtful:
+        return doubtful
+    if (scale := _life_size_scale(scan)) and not _is_life_size(scan.scale / scale):
         raise ScanError(
             f"the scan's scale is unknown: its face is {scan.scale / scale:.1f} times life size",
             f"Give the millimetres in one unit of the file with --scale. An average face would need {scale:.3g}, "
@@ -53,6 +59,10 @@ def locate(scan: Scan) -> Located:
         )
     remedy = "Scan a whole face from the front. If there is one, give --units, or point at it with --nose X,Y,Z."
     raise NoFaceError("no face found", remedy, scan.source)
+
+
+def _is_life_size(size: float) -> bool:
+    return _LIFE_SIZES[0] < size < _LIFE_SIZES[1]
 
 
 def _size(face: Found) -> float:

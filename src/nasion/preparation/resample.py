@@ -4,7 +4,6 @@ What is resampled is each point's height above the fitted face. That height is s
 out from it, hair and hands show as patches far above it, and a hole is filled with the shape that belongs there.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +19,7 @@ from nasion.scan import Scan
 _MAX_HEIGHT_MM = 10.0
 # A patch is not skin if its height, as a root mean square over the tolerance, is above this. Tuned on simulated hair.
 _COVERED_MM = 1.25
+_MAX_SPACING_MM = 16.0
 _MIN_COSINE = 0.2
 
 
@@ -73,7 +73,7 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
     template = _render(shape, vertices)
     samples = _over_face(scan.points, scan_to_face, template)
     spacing_mm = gap_mm = _spacing(samples)
-    if scan.triangles is not None and spacing_mm > 1.3:
+    if scan.triangles is not None:
         samples = _over_face(_fill_triangles(scan.points, scan.triangles, samples.indices), scan_to_face, template)
         gap_mm = _spacing(samples)
 
@@ -91,7 +91,7 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 def _render(shape: FaceShape, vertices: np.ndarray) -> _Template:
     # The grid is stretched across an open mouth, where there is no skin.
     stretch = np.gradient((shape.mean - vertices)[:N_GRID_VERTICES, 1].reshape(GRID), axis=0).ravel()
-    tolerance = render_depth(vertices, np.where(stretch > 1.5, -1, shape.tolerance[:N_GRID_VERTICES]))
+    tolerance = render_depth(vertices, np.where(stretch > 3, -1, shape.tolerance[:N_GRID_VERTICES]))
     depth = fill_holes(render_depth(vertices))
     down, across = np.gradient(depth)
     cosine = 1 / np.sqrt(1 + down * down + across * across)
@@ -107,12 +107,11 @@ def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template
 
 
 def _spacing(samples: _Samples) -> float:
-    """The side of the square of surface that a typical point has to itself."""
-    if len(samples.rows) == 0:
-        return math.inf
-    areas = blur(splat(samples.rows, samples.cols, samples.cosines, np.ones_like(samples.rows), SHAPE)[0], 4.0)
-    some = _some(samples)
-    return float(_middle(sample(areas, samples.rows[some], samples.cols[some])) ** -0.5)
+    """The side of the square of surface that a point has to itself, in a typical part of the face that has any."""
+    per_mm2 = blur(splat(samples.rows, samples.cols, samples.cosines, np.ones_like(samples.rows), SHAPE)[0], 4.0)
+    some = per_mm2[::3, ::3]
+    some = some[some > 0.004]
+    return float(_middle(some) ** -0.5) if len(some) else _MAX_SPACING_MM
 
 
 def _fill_triangles(points: np.ndarray, triangles: np.ndarray, over_face: np.ndarray) -> np.ndarray:
@@ -135,7 +134,8 @@ def _smooth_rise(samples: _Samples, gap_mm: float) -> tuple[np.ndarray, np.ndarr
 def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, float]:
     """Which points lie with their neighbours, and how far such points scatter."""
     strays = np.abs(samples.rises - sample(smooth, samples.rows, samples.cols)) * samples.cosines
-    noise_mm = 1.4826 * _middle(strays[_some(samples)])  # From a normal distribution's median size to its deviation.
+    # The factor turns the median size of normal errors into their deviation.
+    noise_mm = 1.4826 * _middle(strays[:: len(strays) // 2000 + 1])
     return strays < 3 * noise_mm + 0.8 * samples.tolerances, noise_mm
 
 
@@ -145,13 +145,8 @@ def _is_covered(heights: np.ndarray, seen: np.ndarray, noise_mm: float) -> np.nd
     return energy > (_COVERED_MM**2 + noise_mm**2) * blur(seen, 3.0)
 
 
-def _some(samples: _Samples) -> slice:
-    """Enough of the samples for a median."""
-    return slice(None, None, len(samples.rows) // 2000 + 1)
-
-
 def _middle(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) // 2]) if len(values) else math.inf
+    return float(np.sort(values)[len(values) // 2]) if len(values) else 0.0
 
 
 @kernel

@@ -19,7 +19,7 @@ _CENTRE_MM = np.array([0, 0, -45], np.float32)
 _RADII_MM = np.array([95, 120, 75], np.float32)
 _SPACING_MM = 1.2
 _POSE_ONLY = (Step(0, 1.5), Step(0, 0.8), Step(0, 0.6))
-# Frames of one still face lie 0.3 mm from their common fit in the median, and two people's 0.8 mm or more.
+# Sharing one fit adds about 0.2 mm to the median error of one person's frames, and 0.5 mm or more to lookalikes'.
 _MAX_DISAGREEMENT_MM = 0.35
 
 

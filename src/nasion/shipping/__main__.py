@@ -10,9 +10,10 @@ import numpy as np
 
 import nasion
 from nasion import archive
-from nasion.preparation import REVISIONS, shape, voting
+from nasion.preparation import REVISIONS, shape, steering, voting
 from nasion.shipping.models import make_models
 from nasion.shipping.shape import distil
+from nasion.shipping.steering import learn_steering
 from nasion.shipping.votes import learn_votes, posed_clouds
 from nasion.simulation.facekit import FaceKit
 
@@ -21,8 +22,9 @@ def files(kit: FaceKit, seed: int) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. The later ones are made with the earlier, so write each before going on."""
     yield shape.FILE_NAME, distil(kit, np.random.default_rng(seed)).to_bytes()
     yield voting.FILE_NAME, archive.pack({}, asdict(learn_votes(posed_clouds(kit, seed), seed)))
+    yield steering.FILE_NAME, archive.pack({}, {"regressions": learn_steering(kit, seed + 1)})
     for preparation in REVISIONS:
-        yield from make_models(kit, preparation, seed + 1)
+        yield from make_models(kit, preparation, seed + 2)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from nasion.calibration import Calibration
 from nasion.errors import ScanError
 from nasion.face import Face
 from nasion.methods.base import Method
-from nasion.model import Model, fusions_name, shipped_name
+from nasion.model import FUSIONS, Model, shipped_name
 from nasion.parallel import each
 from nasion.preparation import prepare
 from nasion.shipping.fusions import fit_fusions
@@ -73,7 +73,7 @@ def train_all(training: Crowd, lookalikes: Crowd, weighing: Crowd, *, preparatio
         trained.append(method)
         yield shipped_name(name, preparation), model.to_bytes()
     fusions = fit_fusions(trained, weighing.faces, _renumbered(weighing.people), impostors, margin=MARGIN)
-    yield fusions_name(preparation), fusions
+    yield shipped_name(FUSIONS, preparation), fusions
 
 
 def _scan(kit: FaceKit, preparation: str, sitting: Sitting) -> Face:

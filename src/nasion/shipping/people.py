@@ -45,7 +45,7 @@ def varied_take(person: Person, index: int, condition: str) -> Take:
     if rng.random() < 0.08:
         take = replace(take, missing=rng.uniform(0.1, 0.4))
     if rng.random() < 0.08:
-        take = replace(take, sensor=_coarse(rng.uniform(2.5, 7)))
+        take = replace(take, sensor=_coarse(rng.uniform(2.5, 9)))
     elif rng.random() < 0.1:
         take = replace(take, sensor=SENSORS["phone"])
     return take

@@ -50,6 +50,12 @@ def distil(kit: FaceKit, rng: np.random.Generator) -> FaceShape:
     )
 
 
+def rigid_fields(vertices: np.ndarray) -> np.ndarray:
+    """(6, n, 3): how the vertices move under a small turn about each axis, and then a shift along each."""
+    turns = [np.cross(axis, vertices) for axis in np.eye(3)]
+    return np.stack([*turns, *np.broadcast_to(np.eye(3)[:, None], (3, *vertices.shape))])
+
+
 def _cast_rays(head: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each grid vertex, the corners of the outermost triangle on its ray and its barycentric shares."""
     v, u = np.meshgrid(np.linspace(1, -1, GRID[0]), np.linspace(-1, 1, GRID[1]), indexing="ij")
@@ -113,8 +119,7 @@ def _smooth_fields(mean: np.ndarray, rng: np.random.Generator, n_fields: int = 4
 def _without_rigid_motion(modes: np.ndarray, mean: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
     """Leave to the pose what the pose can do, so that a fit has one answer. The steady middle of the face decides."""
     weights = np.exp(-np.sum(((mean - [0, 20, -25]) / [60, 60, 80]) ** 2, axis=1)) / tolerance
-    turns = [np.cross(axis, mean) for axis in np.eye(3)]
-    rigid = np.stack([*turns, *np.broadcast_to(np.eye(3)[:, None], (3, *mean.shape))])
+    rigid = rigid_fields(mean)
     weighted_rigid, weighted_modes = ((fields * weights[:, None]).reshape(len(fields), -1) for fields in (rigid, modes))
     amounts = np.linalg.lstsq(weighted_rigid.T, weighted_modes.T)[0]
     return modes - np.tensordot(amounts.T, rigid, axes=1)

@@ -38,17 +38,17 @@ class Factors:
     nuisance: np.ndarray
     noise: np.ndarray
 
-    def infer(self, heights: np.ndarray, shares: np.ndarray, noise_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    def infer(self, heights: np.ndarray, weights: np.ndarray, noise_mm: float) -> tuple[np.ndarray, np.ndarray]:
         """The expected y of one scan, and the share of each element's variance that the scan accounts for.
 
         A first solution shows how noisy the scan is and which sites disagree with the rest, as hair does. The
         second trusts those less, by the weights of a Student's t distribution.
         """
-        used = np.flatnonzero(shares > 0.5)
+        used = np.flatnonzero(weights)
         if len(used) == 0:
             return np.zeros(N_IDENTITY), np.zeros(N_IDENTITY)
         loadings, offsets = self._loadings.take(used, axis=0), (heights - self.mean)[used]
-        noise, weights = self.noise[used], shares[used] ** 2 / _SITES_PER_WITNESS
+        noise, weights = self.noise[used], weights[used] / _SITES_PER_WITNESS
 
         system, target = _equations(loadings, offsets, weights / (noise + (0.6 * noise_mm) ** 2))
         squares = (offsets - loadings @ np.linalg.solve(system, target)) ** 2
@@ -65,10 +65,10 @@ class Factors:
         return np.hstack([self.nuisance, self.identity])
 
 
-def learn(heights: np.ndarray, shares: np.ndarray, labels: np.ndarray, prior: Factors | None) -> Factors:
+def learn(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray, prior: Factors | None) -> Factors:
     """Fit the model to (n, n_sites) scans, or move a `prior` model as far towards them as their number supports."""
     counts = np.bincount(labels)
-    people = _person_means(heights, shares + 0.02, labels)
+    people = _person_means(heights, weights + 0.02, labels)
     repeated = counts[labels] > 1
     scale = np.sqrt(counts / np.maximum(counts - 1, 1), dtype=np.float32)[labels, None]
     within = ((heights - people[labels]) * scale)[repeated]
@@ -76,7 +76,7 @@ def learn(heights: np.ndarray, shares: np.ndarray, labels: np.ndarray, prior: Fa
     if prior is None:
         within /= np.sqrt(len(within))
         between = (people - mean) / np.sqrt(len(people))
-        noise = _unexplained(within, shares[repeated])
+        noise = _unexplained(within, weights[repeated])
         blurring = float(np.mean(1 / counts))
     else:
         mean += (prior.mean - mean) * (_PEOPLE_BEHIND_MEAN / (_PEOPLE_BEHIND_MEAN + len(people)))
@@ -126,14 +126,14 @@ def _leading(rows: np.ndarray, noise: np.ndarray, n_factors: int) -> np.ndarray:
     return np.pad(loadings, [(0, 0), (0, n_factors - len(axes))])
 
 
-def _unexplained(within: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _unexplained(within: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each site's variance, where it was measured, that the nuisance factors leave over."""
     noise = 0.1 * np.linalg.norm(within, axis=0) + _MIN_NOISE_MM2
     for _ in range(2):
         scaled = within / np.sqrt(noise)
         axes, _ = principal_axes(scaled, N_NUISANCE)
         squares = (scaled - scaled @ axes.T @ axes) ** 2 * noise * len(within)
-        noise = (squares * shares).sum(axis=0) / (shares.sum(axis=0) + 1) + _MIN_NOISE_MM2
+        noise = (squares * weights).sum(axis=0) / (weights.sum(axis=0) + 1) + _MIN_NOISE_MM2
     return noise
 
 

@@ -18,6 +18,7 @@ from nasion.preparation.rest import at_rest
 
 # Fewer people than this cannot even span the identity factors.
 _MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY
+_DENSE_ENOUGH_MM = 4.5
 _N_TYPICAL_SCANS = 200
 
 
@@ -38,7 +39,7 @@ class Regions(Method):
     block_size = 16384
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
-        measures = [(*at_rest(face), face.quality) for face in track(faces, "Measuring faces", len(faces))]
+        measures = [(*_measure(face), face.quality) for face in track(faces, "Measuring faces", len(faces))]
         if self.factors is None:
             # A scan's own noise is allowed for when it is encoded, so the factors are learnt from clean scans.
             clean = np.array([_is_clean(quality) for *_, quality in measures])
@@ -47,15 +48,15 @@ class Regions(Method):
             if len(set(labels.tolist())) < _MIN_PEOPLE_FROM_SCRATCH:
                 cause = f"regions needs two clean scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
                 raise ModelError(cause, "Adapt the shipped model, as `nasion train` does.")
-        heights, shares = (np.stack([measure[part] for measure in measures]) for part in (0, 1))
-        factors = learn(heights, shares, np.unique(labels, return_inverse=True)[1], self.factors)
+        heights, weights = (np.stack([measure[part] for measure in measures]) for part in (0, 1))
+        factors = learn(heights, weights, np.unique(labels, return_inverse=True)[1], self.factors)
         some = measures[:: len(measures) // _N_TYPICAL_SCANS + 1]
-        reliabilities = [factors.infer(height, share, quality.noise_mm)[1] for height, share, quality in some]
+        reliabilities = [factors.infer(height, weight, quality.noise_mm)[1] for height, weight, quality in some]
         return type(self)(factors, np.quantile(reliabilities, 0.6, axis=0).astype(np.float32))
 
     def encode(self, face: Face) -> np.ndarray:
         factors, _ = self._trained
-        return self._ratio.template(*factors.infer(*at_rest(face), face.quality.noise_mm))
+        return self._ratio.template(*factors.infer(*_measure(face), face.quality.noise_mm))
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         return self._ratio.score(self._ratio.rows(references), self._ratio.rows(probes))
@@ -90,6 +91,12 @@ class Regions(Method):
     @cached_property
     def _ratio(self) -> Ratio:
         return Ratio.of(self._trained[1])
+
+
+def _measure(face: Face) -> tuple[np.ndarray, np.ndarray]:
+    """The height at each site and its weight: less at the edge of a hole, and where sites outnumber points."""
+    heights, shares = at_rest(face)
+    return heights, (shares > 0.5) * shares**2 / np.float32(max(face.quality.spacing_mm / _DENSE_ENOUGH_MM, 1) ** 2)
 
 
 def _is_clean(quality: Quality) -> bool:
