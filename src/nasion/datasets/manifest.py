@@ -35,9 +35,12 @@ def read_manifest(path: Path, options: ReadOptions) -> Dataset:
     for row in read_table(path, _COLUMNS, aliases=_ALIASES):
         try:
             file, subject = locator.find(row["path"]), row["subject"]
+            target = os.path.realpath(file)
         except OSError as error:
             raise row.error(f"the path cannot be used ({error.strerror})", "Correct it, or remove the row.") from None
-        if (first := first_rows.setdefault(os.path.realpath(file), row)) is not row:
+        except UnicodeEncodeError:
+            raise row.error("this system's locale cannot spell the path", "Set PYTHONUTF8=1.") from None
+        if (first := first_rows.setdefault(target, row)) is not row:
             raise row.error(f"{row['path']} is already listed on line {first.line}", "List each scan once.")
         if (spelling := spellings.setdefault(_folded(subject), subject)) != subject:
             remedy = "Spell one person's name one way, and give two people clearly different names."

@@ -164,7 +164,7 @@ def _report(trial: Trial, calibration: Calibration) -> None:
         support = f"{pairs} can measure false match rates down to {100 * trial.supported_fmr:.2g}%"
     else:
         support = f"{pairs} are too few to measure any false match rate"
-    _log.info("%s. Thresholds for lower rates are extrapolated, on the strict side.", support)
+    _log.info("%s. Thresholds beyond that are extrapolated, on the strict side.", support)
     threshold = calibration.threshold()
     n_rejected = np.count_nonzero(trial.genuine < threshold)
     _log.info(
