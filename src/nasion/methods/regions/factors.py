@@ -18,8 +18,8 @@ N_NUISANCE = 128
 # Neighbouring sites err together, so that this many count as one. Tuned on simulated lookalikes.
 _SITES_PER_WITNESS = 6.0
 _MIN_NOISE_MM2 = 0.003
-# When a model is adapted, it counts as this many people. Shape has hundreds of dimensions, and its mean is easier.
-_PEOPLE_BEHIND_SPREAD, _PEOPLE_BEHIND_MEAN = 300, 20
+# When a model is adapted, this many repeat scans count as much as all that it knew before.
+_SCANS_BEHIND_MODEL = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,27 +65,28 @@ class Factors:
         return np.hstack([self.nuisance, self.identity])
 
 
-def learn(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray, prior: Factors | None) -> Factors:
-    """Fit the model to (n, n_sites) scans, or move a `prior` model as far towards them as their number supports."""
+def learn(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Factors:
+    """Fit the model to (n, n_sites) scans, at least two of each person."""
     counts = np.bincount(labels)
-    people = _person_means(heights, weights + 0.02, labels)
-    repeated = counts[labels] > 1
-    scale = np.sqrt(counts / np.maximum(counts - 1, 1), dtype=np.float32)[labels, None]
-    within = ((heights - people[labels]) * scale)[repeated]
+    people = _person_means(heights, weights, labels)
+    unbiasing = np.sqrt(counts / (counts - 1) / len(labels), dtype=np.float32)
+    within = (heights - people[labels]) * unbiasing[labels, None]
     mean = people.mean(axis=0)
-    if prior is None:
-        within /= np.sqrt(len(within))
-        between = (people - mean) / np.sqrt(len(people))
-        noise = _unexplained(within, weights[repeated])
-        blurring = float(np.mean(1 / counts))
-    else:
-        mean += (prior.mean - mean) * (_PEOPLE_BEHIND_MEAN / (_PEOPLE_BEHIND_MEAN + len(people)))
-        within, _ = _blend(prior.nuisance, within / 2)
-        between, new_share = _blend(prior.identity, people - mean)
-        noise, blurring = prior.noise, new_share * float(np.mean(1 / counts))
+    noise = _unexplained(within, weights)
     nuisance = _leading(within, noise, N_NUISANCE)
-    identity = _identity(_leading(between, noise, 2 * N_IDENTITY), nuisance, noise, blurring)
-    return Factors(*(np.ascontiguousarray(part, np.float32) for part in (mean, identity, nuisance, noise)))
+    between = _leading((people - mean) / len(people) ** 0.5, noise, 2 * N_IDENTITY)
+    return Factors(mean, _identity(between, nuisance, noise, blurring=float(np.mean(1 / counts))), nuisance, noise)
+
+
+def adapt(model: Factors, heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Factors:
+    """Add to a model's nuisance the ways in which these people's own scans differ: their expressions, their sensor.
+
+    What tells people apart is left alone. A few dozen people would only teach it their noise.
+    """
+    people = _person_means(heights, weights, labels)
+    within = (heights - people[labels]) * weights / (len(labels) - len(people) + _SCANS_BEHIND_MODEL) ** 0.5
+    nuisance = _leading(np.vstack([model.nuisance.T, within]), model.noise, N_NUISANCE)
+    return Factors(model.mean, _identity(model.identity, nuisance, model.noise, blurring=0), nuisance, model.noise)
 
 
 def _equations(loadings: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -106,24 +107,16 @@ def _without_nuisance(system: np.ndarray, target: np.ndarray) -> tuple[np.ndarra
 
 def _person_means(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
     sums = np.zeros((2, labels.max() + 1, heights.shape[1]), np.float32)
-    for label, row, weight in zip(labels, heights, weights, strict=True):
+    for label, row, weight in zip(labels, heights, weights + np.float32(0.02), strict=True):
         sums[:, label] += row * weight, weight
     return sums[0] / sums[1]
-
-
-def _blend(loadings: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, float]:
-    """Rows whose scatter is the weighted mean of a model's covariance and the samples', and the samples' share."""
-    total = _PEOPLE_BEHIND_SPREAD + len(samples)
-    rows = np.vstack([loadings.T * _PEOPLE_BEHIND_SPREAD**0.5, samples]) / total**0.5
-    return rows, len(samples) / total
 
 
 def _leading(rows: np.ndarray, noise: np.ndarray, n_factors: int) -> np.ndarray:
     """(n_sites, n_factors) loadings for the part of the rows' scatter that stands furthest above the noise."""
     deviations = np.sqrt(noise)
     axes, variances = principal_axes(rows / deviations, n_factors)
-    loadings = axes.T * np.sqrt(variances * len(rows)) * deviations[:, None]
-    return np.pad(loadings, [(0, 0), (0, n_factors - len(axes))])
+    return (axes.T * np.sqrt(variances * len(rows)) * deviations[:, None]).astype(np.float32, order="C")
 
 
 def _unexplained(within: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -134,10 +127,10 @@ def _unexplained(within: np.ndarray, weights: np.ndarray) -> np.ndarray:
         axes, _ = principal_axes(scaled, N_NUISANCE)
         squares = (scaled - scaled @ axes.T @ axes) ** 2 * noise * len(within)
         noise = (squares * weights).sum(axis=0) / (weights.sum(axis=0) + 1) + _MIN_NOISE_MM2
-    return noise
+    return noise.astype(np.float32)
 
 
-def _identity(between: np.ndarray, nuisance: np.ndarray, noise: np.ndarray, blurring: float) -> np.ndarray:
+def _identity(between: np.ndarray, nuisance: np.ndarray, noise: np.ndarray, *, blurring: float) -> np.ndarray:
     """Turn the loadings of people's means so that a scan reveals each direction on its own, and keep the best.
 
     A mean of few scans still holds the share `blurring` of one scan's nuisance, which is taken away.
@@ -145,4 +138,5 @@ def _identity(between: np.ndarray, nuisance: np.ndarray, noise: np.ndarray, blur
     system, target = _equations(np.hstack([nuisance, between]), noise, 1 / noise)
     precisions, turn = np.linalg.eigh(_without_nuisance(system, target)[0])
     signal = precisions[::-1][:N_IDENTITY] - 1
-    return between @ turn[:, ::-1][:, :N_IDENTITY] * np.sqrt(np.maximum(1 - blurring / np.maximum(signal, 1e-6), 0))
+    shrinking = np.sqrt(np.maximum(1 - blurring / np.maximum(signal, 1e-6), 0))
+    return (between @ turn[:, ::-1][:, :N_IDENTITY] * shrinking).astype(np.float32)

@@ -11,13 +11,13 @@ from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face, Quality
 from nasion.methods.base import Method
-from nasion.methods.regions.factors import N_IDENTITY, Factors, learn
+from nasion.methods.regions.factors import N_IDENTITY, Factors, adapt, learn
 from nasion.methods.regions.ratio import Ratio, Rows
 from nasion.parallel import track
 from nasion.preparation.rest import at_rest
 
 # Fewer people than this cannot even span the identity factors.
-_MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY
+_MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY + 1
 _DENSE_ENOUGH_MM = 4.5
 _N_TYPICAL_SCANS = 200
 
@@ -49,7 +49,8 @@ class Regions(Method):
                 cause = f"regions needs two clean scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
                 raise ModelError(cause, "Adapt the shipped model, as `nasion train` does.")
         heights, weights = (np.stack([measure[part] for measure in measures]) for part in (0, 1))
-        factors = learn(heights, weights, np.unique(labels, return_inverse=True)[1], self.factors)
+        scans = heights, weights, np.unique(labels, return_inverse=True)[1]
+        factors = learn(*scans) if self.factors is None else adapt(self.factors, *scans)
         some = measures[:: len(measures) // _N_TYPICAL_SCANS + 1]
         reliabilities = [factors.infer(height, weight, quality.noise_mm)[1] for height, weight, quality in some]
         return type(self)(factors, np.quantile(reliabilities, 0.6, axis=0).astype(np.float32))
@@ -96,7 +97,7 @@ class Regions(Method):
 def _measure(face: Face) -> tuple[np.ndarray, np.ndarray]:
     """The height at each site and its weight: less at the edge of a hole, and where sites outnumber points."""
     heights, shares = at_rest(face)
-    return heights, (shares > 0.5) * shares**2 / np.float32(max(face.quality.spacing_mm / _DENSE_ENOUGH_MM, 1) ** 2)
+    return heights, (shares > 0.5) * shares**2 / max(face.quality.spacing_mm / _DENSE_ENOUGH_MM, 1) ** 2
 
 
 def _is_clean(quality: Quality) -> bool:
