@@ -1,7 +1,7 @@
 """Lei's histograms beside NumPy, and its SVMs beside scikit-learn, on one core: `python benchmarks/lei.py`.
 
 Both SVM searches cover the same grid in 5 folds and then train on everything. The whole of scikit-learn's would take
-about an hour, so it trains `N_TIMED` of the one-against-all machines and its time is scaled up to all of them.
+half an hour, so it trains `N_TIMED` of the one-against-all machines and its time is scaled up to all of them.
 """
 
 import sys

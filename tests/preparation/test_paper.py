@@ -58,6 +58,15 @@ def test_spikes_go_and_holes_are_filled(points, face):
     assert np.quantile(np.abs(spoilt.depth - face.depth)[UPPER_FACE], 0.99) < 1.5
 
 
+def test_a_surface_behind_the_skin_does_not_show_through(points, face):
+    posed = move(points, face.scan_to_face)
+    inside = posed[np.hypot(posed[:, 0], posed[:, 1] - 10) < 12] + [0.5, 0.5, -12]
+    lined, plain = (prepared(each, cropped=True) for each in (np.vstack([posed, inside]), posed))
+    assert (
+        np.quantile(np.abs(lined.depth - plain.depth)[NOSE_ROW - 18 : NOSE_ROW, NOSE_COL - 6 : NOSE_COL + 7], 0.95) < 1
+    )
+
+
 @pytest.mark.parametrize("axes", [np.eye(3), np.diag([1, -1, -1])])
 def test_a_cropped_scan_keeps_its_pose_and_extent(points, face, axes):
     tilted = move(points, face.scan_to_face) @ head_rotation(0, 12, 0).T @ axes

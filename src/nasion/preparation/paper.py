@@ -8,6 +8,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import interpolate, ndimage
 
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
 from nasion.geometry import neighbours
@@ -21,8 +22,8 @@ CROP_RADIUS_MM = 80.0
 _SPIKE_DEVIATIONS = 3.0
 _MIN_NEIGHBOURS = 5
 _GAUSSIAN_MM = 1.0
-# A point this far behind another in its pixel is hidden, like an eyeball behind its lid.
-_HIDDEN_MM = 4.0
+# A point this far behind another in its pixel is hidden, like the inside of a nostril.
+_HIDDEN_MM = 3.0
 # A cubic overshoots across a wide hole with a steep rim, such as an open mouth. It is held this near a smooth fill.
 _MAX_BULGE_MM = 4.0
 _SETTLED_DEG = 0.1
@@ -77,7 +78,9 @@ def _range_image(points: np.ndarray, spacing_mm: float) -> tuple[np.ndarray, np.
     pixels = np.ravel_multi_index((np.rint(rows).astype(int), np.rint(cols).astype(int)), SHAPE, mode="clip")
     front = np.full(math.prod(SHAPE), -np.inf, np.float32)
     np.maximum.at(front, pixels, depths)
-    is_visible = (depths > front[pixels] - _HIDDEN_MM).astype(np.float32)
+    # Closing the gaps between the front's points keeps a hidden layer from showing through them.
+    front = ndimage.grey_closing(front.reshape(SHAPE), size=2 * round(spacing_mm) + 1)
+    is_visible = (depths > front.take(pixels) - _HIDDEN_MM).astype(np.float32)
     sums, weights = (blur(image, 0.4 * spacing_mm) for image in splat(rows, cols, depths, is_visible, SHAPE))
     seen = weights * spacing_mm**2 > 0.2
     return np.divide(sums, weights, out=np.full(SHAPE, np.nan, np.float32), where=seen), seen
@@ -85,8 +88,6 @@ def _range_image(points: np.ndarray, spacing_mm: float) -> tuple[np.ndarray, np.
 
 def _fill_bicubic(depth: np.ndarray) -> np.ndarray:
     """Fill the holes that have surface all around them with a cubic patchwork through their rims."""
-    from scipy import interpolate, ndimage
-
     known = np.isfinite(depth)
     holes = ndimage.binary_fill_holes(known) & ~known
     if not holes.any():
