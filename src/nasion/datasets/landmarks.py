@@ -61,7 +61,7 @@ def with_landmarks(face: Face, points: Points) -> Face:
     for left, right in _EYE_PAIRS:
         if left in given:  # Sources disagree on whose left is meant.
             given[left], given[right] = sorted((given[left], given[right]), key=lambda point: point[0])
-    found, followers = dict(face.landmarks), {}
+    found, followers = dict(face.landmarks), dict(face.landmarks)
     for side in ("left", "right"):
         corners = f"eye_outer_{side}", f"eye_inner_{side}"
         found[f"eye_centre_{side}"] = np.mean([found[name] for name in corners], axis=0)
@@ -71,7 +71,7 @@ def with_landmarks(face: Face, points: Points) -> Face:
         if (distance := math.dist(point, found[name])) > _MAX_SHIFT_MM:
             cause = f"the supplied {name} is {distance:.0f} mm from where it lies on the face"
             raise ScanError(cause, "Give landmarks along the scan's own axes, in its own unit.", face.source)
-    chosen = found | followers | given
+    chosen = followers | given
     return replace(face, landmarks={name: chosen[name] for name in face.landmarks})
 
 

@@ -80,8 +80,8 @@ def reproduce(
         raise ModelError(f"lin cannot take these settings ({error})", "See its page in the docs.") from None
     protocols = _protocols(dataset, seed, cache)
     faces = cached_faces(dataset.entries, preparation, cache, cropped=dataset.cropped)
-    for _, error in faces.failures:
-        _log.warning("Counted as failed: %s", error)
+    for _, failure in faces.failures:
+        _log.warning("Counted as failed: %s", failure)
 
     first, *_ = protocols.values()
     ten, single = _trained(ten, faces, first.training), _trained(single, faces, first.training)
