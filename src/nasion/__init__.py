@@ -9,10 +9,20 @@ if TYPE_CHECKING:
     from nasion.errors import NasionError as NasionError
     from nasion.errors import NoFaceError as NoFaceError
     from nasion.errors import ScanError as ScanError
+    from nasion.evaluation import evaluate as evaluate
     from nasion.face import Face as Face
+    from nasion.gallery import Gallery as Gallery
+    from nasion.gallery import compare as compare
     from nasion.methods.base import Method as Method
     from nasion.model import Model as Model
+    from nasion.parallel import cluster as cluster
+    from nasion.preparation import fuse as fuse
+    from nasion.preparation import prepare as prepare
+    from nasion.readers import read as read
+    from nasion.report.evaluation import write_report as write_report
     from nasion.scan import Scan as Scan
+    from nasion.training import train as train
+    from nasion.transformer import FaceDescriptor as FaceDescriptor
 
 # Imported on first use, so that `import nasion` and `nasion --help` do not wait for Numba.
 _HOMES = {
@@ -25,6 +35,7 @@ _HOMES = {
     "NoFaceError": "errors",
     "Scan": "scan",
     "ScanError": "errors",
+    "cluster": "parallel",
     "compare": "gallery",
     "evaluate": "evaluation",
     "fuse": "preparation",

@@ -12,6 +12,7 @@ from nasion.scan import Scan
 SPACING_MM = 5.5
 _NEAR_MM = 10.0
 _SPARSE_NEAR_MM = 16.0
+_FULL_SPARSE_NEIGHBOURS = 40
 # However dense its neighbours, a cube with this many points is surface.
 _FULL_COUNT = 5
 # How far smoothing must move a point for it to count as a bump. The curve of a forehead moves it 0.8 mm.
@@ -28,12 +29,14 @@ class Cloud:
     weights : (n,) float32, small for a cube that holds only a spike or a corner of the surface
     normals : (n, 3) float32, pointing the way that the surface bulges; zero where there is no surface
     keypoints : (k,) int, the points where the surface bulges more than all around, strongest first
+    fullness : the share of the cubes on the surface that hold a point: 1 unless the scan is sparse
     """
 
     points: np.ndarray
     weights: np.ndarray
     normals: np.ndarray
     keypoints: np.ndarray
+    fullness: float = 1.0
 
     def around(self, centre: np.ndarray, radius_mm: float) -> "Cloud":
         """The part inside a sphere, without keypoints."""
@@ -48,8 +51,10 @@ def thin(scan: Scan) -> Cloud:
     if len(points) == 0:
         return Cloud(points, np.empty(0, np.float32), points, np.empty(0, int))
     near = neighbours.within(points, points, _NEAR_MM)
+    fullness = 1.0
     if np.count_nonzero(np.diff(near.starts) >= 10) < 300:
         near = neighbours.within(points, points, _SPARSE_NEAR_MM)
+        fullness = min(len(near.indices) / len(points) / _FULL_SPARSE_NEIGHBOURS, 1.0)
     fullest = neighbours.greatest(counts, near)
     weights = np.minimum(counts / np.minimum(fullest / 2, _FULL_COUNT), 1, dtype=np.float32)
     normals = neighbours.plane_normals(points, weights, near)
@@ -61,4 +66,4 @@ def thin(scan: Scan) -> Cloud:
     normals *= np.sign(bulge)[:, None]
     relief = np.abs(bulge) * (weights > 0.3)
     peaks = np.flatnonzero((relief >= neighbours.greatest(relief, near)) & (relief > _MIN_RELIEF_MM))
-    return Cloud(points, weights, normals, peaks[np.argsort(-relief[peaks])])
+    return Cloud(points, weights, normals, peaks[np.argsort(-relief[peaks])], fullness)

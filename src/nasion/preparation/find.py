@@ -24,7 +24,7 @@ _HEAD_RADIUS_MM = 115.0
 _HINT_MM = 40.0
 
 # Support for a pose. A simulated face has 200 from the front and 25 in profile; a shoulder has about 20.
-_MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 5.0, 35.0
+_MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER, _AMPLE_SUPPORT = 3.0, 35.0, 60.0
 # Likeness to a face, out of 2. Of simulated faces, half covered, 99% pass 1.2; of wrong poses, 99% stay under 1.
 _WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.1, 1.3
 
@@ -47,7 +47,7 @@ def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
             break
         if any(_same_head(pose, other.fit.scan_to_shape) for other in found):
             continue
-        if face := _examine(cloud, pose):
+        if face := _examine(cloud, pose, support if nose is None else _AMPLE_SUPPORT):
             is_new = not any(_same_head(face.fit.scan_to_shape, other.fit.scan_to_shape) for other in found)
             (found if face.likeness >= CERTAIN and is_new else doubtful).append(face)
     return found or sorted(doubtful, key=lambda face: face.likeness)[-1:]
@@ -60,7 +60,7 @@ def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> Iterator[tuple[np.n
         keypoints = keypoints[np.linalg.norm(cloud.points[keypoints] - nose, axis=1) < _HEAD_RADIUS_MM]
     poses, votes = vote(cloud, keypoints[:_MAX_KEYPOINTS], vote_table())
     best = np.argsort(-votes)[:_MAX_POSES]
-    poses, strength = poses[best], (votes[best] / 1000) ** 2
+    poses, strength = poses[best], (votes[best] / (1000 * cloud.fullness)) ** 2
     feet = (_TRIPOD - poses[:, None, :3, 3]) @ poses[:, :3, :3]
     if nose is not None:
         strength *= np.linalg.norm(feet[:, 0] - nose, axis=1) < _HINT_MM
@@ -89,7 +89,7 @@ def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.linalg.norm(move(middle, other @ inverse(pose)) - middle) < 110)
 
 
-def _examine(cloud: Cloud, pose: np.ndarray) -> Found | None:
+def _examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
     """Fit the deformable face from this pose, and give up as soon as it is clear that this is no face."""
     shape = face_shape()
     head, rough = fit_roughly(cloud, pose)
@@ -97,9 +97,11 @@ def _examine(cloud: Cloud, pose: np.ndarray) -> Found | None:
         return None
     steered = steer(shape, head, rough)
     fine = fit(shape, head, steered.scan_to_shape, steered.coefficients, FINE)
-    # Enough modes can be bent to fit an ear, but only by making a very unlikely person.
+    # Enough modes can be bent to fit an ear, but only by making a very unlikely person. Folds of cloth can come
+    # close by chance, but few keypoints vote for them.
     strangeness = np.sum(fine.coefficients[~shape.is_expression] ** 2) / 500
-    likeness = _agreement(fine, tolerance_mm=1.5) - strangeness
+    doubt = 0.15 * max(np.log(_AMPLE_SUPPORT / support), 0)
+    likeness = _agreement(fine, tolerance_mm=1.5) - strangeness - doubt
     return Found(fine, head, likeness) if likeness >= _LIKELY else None
 
 

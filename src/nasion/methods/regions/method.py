@@ -24,7 +24,7 @@ _N_TYPICAL_SCANS = 200
 
 @dataclass(frozen=True, eq=False)
 class Regions(Method):
-    """The default method. Training a trained one adapts it; see docs/regions.md.
+    """The default method. Training a trained one adapts it; see docs/methods.md.
 
     Attributes
     ----------
