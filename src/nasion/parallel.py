@@ -46,6 +46,16 @@ def each(
     return iter(track(results, label, len(items))) if label else results
 
 
+def all_of(function: Callable[[_Item], _Result], items: Sequence[_Item], *, label: str = "") -> list[_Result]:
+    """As `each`, for work that is no use unless it is whole: the first `ScanError` is raised."""
+    results = []
+    for result in each(function, items, label=label):
+        if isinstance(result, ScanError):
+            raise result
+        results.append(result)
+    return results
+
+
 def track(steps: Iterable[_Item], label: str, total: int) -> Iterable[_Item]:
     """Pass `steps` through, showing them as progress if the caller is inside `showing_progress`."""
     tracker = _tracker.get()
@@ -125,7 +135,7 @@ def _threads(run: Callable[[Sequence[Any]], Any]) -> Iterator[_Workers]:
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(limits=1), ThreadPoolExecutor(n_cores()) as pool:
-        yield _Workers(partial(pool.submit, run), n_cores(), batch_size=1)
+        yield _Workers(lambda batch: pool.submit(run, batch), n_cores(), batch_size=1)
 
 
 @contextmanager

@@ -42,12 +42,7 @@ class FaceDescriptor(TransformerMixin, BaseEstimator):
         scans = list(X) if isinstance(X, Iterable) and not isinstance(X, str) else []
         if not scans:
             raise ScanError("there is no list of scans to describe", "Give a list of one or more.")
-        rows = []
-        for result in parallel.each(model.encode, scans, label="Describing"):
-            if isinstance(result, ScanError):
-                raise result
-            rows.append(result)
-        return np.array(rows, np.float32)
+        return np.array(parallel.all_of(model.encode, scans, label="Describing"), np.float32)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

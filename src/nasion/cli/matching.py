@@ -133,7 +133,8 @@ def identify(
             failed = True
             complain(result)
             if as_json:
-                nothing = dict.fromkeys(["subject", "score", "threshold"]) | {"candidates": [], "advice": []}
+                nothing: dict[str, object] = dict.fromkeys(["subject", "score", "threshold"])
+                nothing |= {"candidates": [], "advice": []}
                 print_json({"scan": str(path), **nothing, "error": str(result)})
         elif as_json:
             print_json(asdict(result) | {"scan": str(path), "error": None})

@@ -97,7 +97,7 @@ def _pull(sums: np.ndarray, weights: np.ndarray, coarse_sums: np.ndarray, coarse
 
 
 @kernel
-def _push(sums: np.ndarray, weights: np.ndarray, enough: float, coarse: np.ndarray, image: np.ndarray) -> None:
+def _push(sums: np.ndarray, weights: np.ndarray, enough: np.float32, coarse: np.ndarray, image: np.ndarray) -> None:
     for row in range(sums.shape[0]):
         up, down = coarse[row >> 1], coarse[(row + 1) >> 1]
         for col in range(sums.shape[1]):

@@ -8,6 +8,7 @@ import numpy as np
 from nasion.jit import kernel
 
 _MAX_CELLS_ALONG_X = 1 << 14
+_OWN_ROW = 4
 
 
 class Neighbours(NamedTuple):
@@ -52,22 +53,21 @@ def plane_normals(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> 
 
 
 @kernel
-def _cell(point: np.ndarray, per_mm: float, dy: int, dz: int, n_rows: int) -> int:
-    """Hash a row of cells by y and z, and keep the cells along x side by side. Rows may overlap."""
+def _cell(point: np.ndarray, per_mm: float, n_rows: int, row: int) -> int:
+    """Hash one of the 3 x 3 rows of cells around a point by y and z, and keep its cells along x side by side."""
     x = min(max(point[0] * per_mm + _MAX_CELLS_ALONG_X // 2, 1), _MAX_CELLS_ALONG_X)
-    y, z = math.floor(point[1] * per_mm) + dy, math.floor(point[2] * per_mm) + dz
+    y, z = math.floor(point[1] * per_mm) + row // 3 - 1, math.floor(point[2] * per_mm) + row % 3 - 1
     return ((131 * y + 8779 * z) & (n_rows - 1)) + int(x)
 
 
 @kernel
 def _sort_into_cells(points: np.ndarray, per_mm: float, n_rows: int, starts: np.ndarray, order: np.ndarray) -> None:
-    zero = np.int64(0)
     for i in range(len(points)):
-        starts[_cell(points[i], per_mm, zero, zero, n_rows)] += 1
+        starts[_cell(points[i], per_mm, n_rows, _OWN_ROW)] += 1
     for cell in range(1, len(starts)):
         starts[cell] += starts[cell - 1]
     for i in range(len(points)):
-        cell = _cell(points[i], per_mm, zero, zero, n_rows)
+        cell = _cell(points[i], per_mm, n_rows, _OWN_ROW)
         starts[cell] -= 1
         order[starts[cell]] = i
 
@@ -88,7 +88,7 @@ def _search(
     for i in range(len(queries)):
         x, y, z = queries[i, 0], queries[i, 1], queries[i, 2]
         for row in range(9):
-            cell = _cell(queries[i], 1 / radius, row // 3 - 1, row % 3 - 1, n_rows)
+            cell = _cell(queries[i], 1 / radius, n_rows, row)
             first, last = cell_starts[cell - 1], cell_starts[cell + 2]
             if n + last - first > len(indices):
                 return False

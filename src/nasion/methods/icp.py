@@ -43,7 +43,7 @@ class Icp(Method):
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         n_tasks = min(len(references) * len(probes) // _MIN_PAIRS_A_TASK, len(references), 4 * parallel.n_cores())
         blocks = np.array_split(references, max(n_tasks, 1))
-        return np.hstack(list(parallel.each(partial(_scores, _images(probes)), blocks)))  # type: ignore[arg-type]
+        return np.hstack(parallel.all_of(partial(_scores, _images(probes)), blocks))
 
 
 def _scores(probes: np.ndarray, references: np.ndarray) -> np.ndarray:

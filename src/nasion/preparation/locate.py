@@ -37,23 +37,18 @@ def locate(scan: Scan) -> Located:
     ScanError
         If there is one, but not at life size in any unit that the scan might have.
     """
-    doubtful = None
     for scale in (scan.scale, *scan.other_scales):
         scaled = scan if scale == scan.scale else scan.at_scale(scale)
         sensor = np.zeros(3) if scaled.sensor is None else scaled.sensor
         faces = find_faces(thin(scaled), nose=scaled.nose)
-        nearest = min(faces, key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_shape)), default=None)
-        if nearest and (scan.scale_known or _is_life_size(_size(nearest))):
-            if nearest.likeness >= CERTAIN:
-                return Located(scaled, nearest, len(faces))
-            # Only the likeliest unit gets the benefit of the doubt.
-            doubtful = Located(scan, nearest, 1) if scaled is scan else doubtful
-    if doubtful:
-        return doubtful
-    if (scale := _life_size_scale(scan)) and not _is_life_size(scan.scale / scale):
+        face = min(faces, key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_shape)), default=None)
+        # Only the likeliest unit gets the benefit of any doubt.
+        if face and (scaled is scan or face.likeness >= CERTAIN) and (scan.scale_known or _is_life_size(_size(face))):
+            return Located(scaled, face, len(faces))
+    if (fitting := _life_size_scale(scan)) and not _is_life_size(scan.scale / fitting):
         raise ScanError(
-            f"the scan's scale is unknown: its face is {scan.scale / scale:.1f} times life size",
-            f"Give the millimetres in one unit of the file with --scale. An average face would need {scale:.3g}, "
+            f"the scan's scale is unknown: its face is {scan.scale / fitting:.2g} times life size",
+            f"Give the millimetres in one unit of the file with --scale. An average face would need {fitting:.3g}, "
             "but only a measured scale will match.",
             scan.source,
         )

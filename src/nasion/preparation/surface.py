@@ -7,7 +7,7 @@ from nasion.face import Face
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.rigid import inverse, move
 from nasion.geometry.voxels import voxel_means
-from nasion.parallel import each
+from nasion.parallel import all_of
 from nasion.preparation.fit import Step, fit
 from nasion.preparation.locate import Located, locate
 from nasion.preparation.shape import face_shape
@@ -41,11 +41,7 @@ def fuse(*frames: ScanLike) -> Scan:
     """
     if not frames:
         raise ScanError("the burst has no frames", "Give at least one scan.")
-    located = []
-    for result in each(_locate_one_face, frames, label="Aligning frames"):
-        if isinstance(result, ScanError):
-            raise result
-        located.append(result)
+    located = all_of(_locate_one_face, frames, label="Aligning frames")
     poses = _common_poses(located)
     points = np.concatenate([_around_face(frame.scan, pose) for frame, pose in zip(located, poses, strict=True)])
     first = located[0].scan

@@ -13,7 +13,7 @@ from nasion.errors import ScanError
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.model import FUSIONS, Model, shipped_name
-from nasion.parallel import each
+from nasion.parallel import all_of, each
 from nasion.preparation import prepare
 from nasion.shipping.fusions import fit_fusions
 from nasion.shipping.people import CALIBRATION_CONDITIONS, Sitting, calibration_sittings, training_sittings
@@ -86,7 +86,7 @@ def _renumbered(people: np.ndarray) -> np.ndarray:
 
 def _impostor_scores(method: Method, crowd: Crowd) -> list[np.ndarray]:
     """For each of the `CALIBRATION_CONDITIONS`, the scores of all pairs within each group."""
-    templates = np.stack(list(each(method.encode, crowd.faces, label=f"Encoding for {method.name}")))
+    templates = np.stack(all_of(method.encode, crowd.faces, label=f"Encoding for {method.name}"))
     groups = crowd.people // _GROUP_SIZE
     sets = []
     for take in range(len(CALIBRATION_CONDITIONS)):

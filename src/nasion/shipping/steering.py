@@ -58,7 +58,7 @@ def learn_steering(kit: FaceKit, seed: int) -> np.ndarray:
         # Each example moves as if it had been left out, so that the next stage meets errors of a true size.
         leverage = np.einsum("ij,ji->i", seen, solver)[:, None]
         changes = (seen @ regressions[-1] - leverage * wanted) / (1 - leverage)
-        fits = [corrected(face_shape(), one.cloud, *step) for one, *step in zip(examples, fits, changes, strict=True)]
+        fits = list(map(partial(corrected, face_shape()), [one.cloud for one in examples], fits, changes))
     return np.stack(regressions)
 
 

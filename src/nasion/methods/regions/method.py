@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nasion.archive import Arrays
 from nasion.errors import ModelError
-from nasion.face import Face, Quality
+from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.methods.regions.factors import N_IDENTITY, Factors, adapt, learn
 from nasion.methods.regions.ratio import Ratio, Rows
@@ -39,25 +39,18 @@ class Regions(Method):
     block_size = 16384
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
-        measures = [(*_measure(face), face.quality) for face in track(faces, "Measuring faces", len(faces))]
-        if self.factors is None:
-            # A scan's own noise is allowed for when it is encoded, so the factors are learnt from clean scans.
-            clean = np.array([_is_clean(quality) for *_, quality in measures])
-            clean &= np.bincount(labels, clean)[labels] > 1
-            measures, labels = [measures[i] for i in np.flatnonzero(clean)], labels[clean]
-            if len(set(labels.tolist())) < _MIN_PEOPLE_FROM_SCRATCH:
-                cause = f"regions needs two clean scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
-                raise ModelError(cause, "Adapt the shipped model, as `nasion train` does.")
-        heights, weights = (np.stack([measure[part] for measure in measures]) for part in (0, 1))
-        scans = heights, weights, np.unique(labels, return_inverse=True)[1]
-        factors = learn(*scans) if self.factors is None else adapt(self.factors, *scans)
-        some = measures[:: len(measures) // _N_TYPICAL_SCANS + 1]
-        reliabilities = [factors.infer(height, weight, quality.noise_mm)[1] for height, weight, quality in some]
+        # A scan's own noise is allowed for when it is encoded, so a new model learns from clean scans alone.
+        chosen = np.arange(len(faces)) if self.factors else _clean_repeats(faces, labels)
+        scans = [_measure(faces[place]) for place in track(chosen.tolist(), "Measuring faces", len(chosen))]
+        heights, weights = np.stack([scan.heights for scan in scans]), np.stack([scan.weights for scan in scans])
+        people = np.unique(labels[chosen], return_inverse=True)[1]
+        factors = adapt(self.factors, heights, weights, people) if self.factors else learn(heights, weights, people)
+        reliabilities = [factors.infer(*scan)[1] for scan in scans[:: len(scans) // _N_TYPICAL_SCANS + 1]]
         return type(self)(factors, np.quantile(reliabilities, 0.6, axis=0).astype(np.float32))
 
     def encode(self, face: Face) -> np.ndarray:
         factors, _ = self._trained
-        return self._ratio.template(*factors.infer(*_measure(face), face.quality.noise_mm))
+        return self._ratio.template(*factors.infer(*_measure(face)))
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         return self._ratio.score(self._ratio.rows(references), self._ratio.rows(probes))
@@ -94,11 +87,25 @@ class Regions(Method):
         return Ratio.of(self._trained[1])
 
 
-def _measure(face: Face) -> tuple[np.ndarray, np.ndarray]:
-    """The height at each site and its weight: less at the edge of a hole, and where sites outnumber points."""
+class _Measures(NamedTuple):
+    heights: np.ndarray
+    weights: np.ndarray
+    noise_mm: float
+
+
+def _measure(face: Face) -> _Measures:
+    """A site weighs less at the edge of a hole, and where sites outnumber the scan's points."""
     heights, shares = at_rest(face)
-    return heights, (shares > 0.5) * shares**2 / max(face.quality.spacing_mm / _DENSE_ENOUGH_MM, 1) ** 2
+    sites_per_point = max(face.quality.spacing_mm / _DENSE_ENOUGH_MM, 1) ** 2
+    return _Measures(heights, (shares > 0.5) * shares**2 / sites_per_point, face.quality.noise_mm)
 
 
-def _is_clean(quality: Quality) -> bool:
-    return quality.noise_mm < 0.3 and quality.spacing_mm < 2 and quality.coverage > 0.8
+def _clean_repeats(faces: Sequence[Face], labels: np.ndarray) -> np.ndarray:
+    """The places of the clean scans of people who have more than one."""
+    qualities = (face.quality for face in faces)
+    clean = np.array([one.noise_mm < 0.3 and one.spacing_mm < 2 and one.coverage > 0.8 for one in qualities])
+    repeated = np.bincount(labels, clean) > 1
+    if repeated.sum() < _MIN_PEOPLE_FROM_SCRATCH:
+        cause = f"regions needs two clean scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
+        raise ModelError(cause, "Adapt the shipped model, as `nasion train` does.")
+    return np.flatnonzero(clean & repeated[labels])
