@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Command modules import the library only when they run."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -37,6 +38,9 @@ def _options(
 
 def main() -> None:
     """Run the command line, and turn what the user can put right into a message and exit status 2."""
+    # Loading Numba makes a million lasting objects. Searching them for garbage, again and again and once more at the
+    # exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
     try:
         with session():
             app(prog_name="nasion")
@@ -46,3 +50,5 @@ def main() -> None:
     except OSError as error:
         complain(NasionError(str(error.strerror or error), "Check the path and the disk.", error.filename or ""))
         sys.exit(EXIT_ERROR)
+    finally:
+        gc.freeze()
