@@ -9,7 +9,7 @@ from datasets.planted import MODEL, Cosine, write_people, write_scan
 from scipy import stats
 
 import nasion
-from nasion.cli.train import parse_settings
+from nasion.cli.options import parse_settings
 from nasion.errors import DatasetError, ModelError, NasionError
 from nasion.model import Model
 from nasion.training.thresholds import Trial, extrapolated, recalibrated

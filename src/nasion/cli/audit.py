@@ -5,7 +5,6 @@ import typer
 from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import print_json, say
-from nasion.cli.train import Cache, Raw
 
 app = typer.Typer()
 
@@ -16,8 +15,8 @@ def audit(
     out: options.Out,
     method: options.MethodName = None,
     model: options.ModelPath = None,
-    cache: Cache = None,
-    raw: Raw = False,
+    cache: options.Cache = None,
+    raw: options.Raw = False,
     units: options.Units = None,
     scale: options.Scale = None,
     intrinsics: options.Intrinsics = None,
@@ -44,7 +43,7 @@ def audit(
     found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw, unlabelled=True)
     say(found.describe())
     out.mkdir(parents=True, exist_ok=True)
-    cache = cache or out / "cache"
+    cache = cache or out / "nasion-cache"
     with parallel.cluster(scheduler):
         result = auditing.audit(found, chosen, cache=cache)
         write_audit(result, out, cache)

@@ -7,8 +7,8 @@ import typer
 
 from nasion import parallel
 from nasion.cli import options
+from nasion.cli.options import Cache, Raw, parse_settings
 from nasion.cli.output import print_json, say
-from nasion.cli.train import Cache, Raw, parse_settings
 from nasion.errors import NasionError
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """Options that several commands share, each described once."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,6 +22,15 @@ Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Run the per-scan work on this Dask cluster."),
 ]
+Cache = Annotated[
+    Path | None,
+    typer.Option("--cache", metavar="DIR", help="Keep the prepared faces here, and not with the output."),
+]
+Landmarks = Annotated[
+    str | None,
+    typer.Option("--landmarks", metavar="FILE|frgc", help="Use this table's landmarks, or FRGC's 2D ones, not ours."),
+]
+Raw = Annotated[bool, typer.Option("--raw", help="Take BU-3DFE's RAW scans in place of F3D, or Texas's unprocessed.")]
 
 MethodName = Annotated[
     str | None, typer.Option("--method", help="regions (the default), lei, lin, icp, or several joined by +.")
@@ -49,6 +59,21 @@ Nose = Annotated[
     str | None,
     typer.Option("--nose", metavar="X,Y,Z", help="Roughly where the nose tip is, in the scan's unit."),
 ]
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """The values of `--set`: numbers, true, false and lists as in JSON, and anything else as text."""
+    settings = {}
+    for assignment in assignments or []:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise NasionError(f"{assignment!r} sets nothing", "Write it as --set NAME=VALUE.")
+        try:
+            value = json.loads(text.lower() if text in ("True", "False") else text)
+        except ValueError:
+            value = text
+        settings[name.replace("-", "_")] = value
+    return settings
 
 
 def read_options(

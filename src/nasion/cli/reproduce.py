@@ -8,9 +8,9 @@ import typer
 from nasion import parallel
 from nasion.cli import options
 from nasion.cli.evaluate import Labels
+from nasion.cli.options import Cache, Raw, parse_settings
 from nasion.cli.output import say
 from nasion.cli.reproduce_lin import lin
-from nasion.cli.train import Cache, Raw, parse_settings
 
 _papers = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app = typer.Typer()

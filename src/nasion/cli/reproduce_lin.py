@@ -2,8 +2,8 @@
 
 from nasion import parallel
 from nasion.cli import options
+from nasion.cli.options import Cache, Landmarks, Raw, parse_settings
 from nasion.cli.output import say
-from nasion.cli.train import Cache, Landmarks, Raw, parse_settings
 
 
 def lin(

@@ -1,8 +1,7 @@
 """The `train` command."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,16 +12,6 @@ from nasion.errors import NasionError
 
 app = typer.Typer()
 
-Cache = Annotated[
-    Path | None,
-    typer.Option("--cache", metavar="DIR", help="Keep the prepared faces here, and not with the output."),
-]
-Landmarks = Annotated[
-    str | None,
-    typer.Option("--landmarks", metavar="FILE|frgc", help="Use this table's landmarks, or FRGC's 2D ones, not ours."),
-]
-Raw = Annotated[bool, typer.Option("--raw", help="Take BU-3DFE's RAW scans in place of F3D, or Texas's unprocessed.")]
-
 
 @app.command()
 def train(
@@ -32,9 +21,9 @@ def train(
     preparation: options.Preparation = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
-    cache: Cache = None,
-    raw: Raw = False,
-    landmarks: Landmarks = None,
+    cache: options.Cache = None,
+    raw: options.Raw = False,
+    landmarks: options.Landmarks = None,
     units: options.Units = None,
     scale: options.Scale = None,
     intrinsics: options.Intrinsics = None,
@@ -72,24 +61,9 @@ def train(
             found,
             method or methods.DEFAULT,
             preparation=preparation or "default",
-            settings=parse_settings(settings),
+            settings=options.parse_settings(settings),
             seed=seed,
             cache=cache,
         )
     model.save(out)
     say(f"Wrote {out}. The prepared faces stay in {cache} for another run; delete it when you are done.")
-
-
-def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    """The values of `--set`: numbers, true, false and lists as in JSON, and anything else as text."""
-    settings = {}
-    for assignment in assignments or []:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise NasionError(f"{assignment!r} sets nothing", "Write it as --set NAME=VALUE.")
-        try:
-            value = json.loads(text.lower() if text in ("True", "False") else text)
-        except ValueError:
-            value = text
-        settings[name.replace("-", "_")] = value
-    return settings
