@@ -57,6 +57,8 @@ def compare(
     from nasion import gallery
     from nasion.model import choose_model
 
+    if image and not image.suffix:  # Matplotlib would add one, and might so arrive at the name of a scan.
+        raise NasionError("the picture's name has no suffix", "End it with .png, .jpg or .pdf.", image)
     if image and image.resolve() in (first.resolve(), second.resolve()):
         raise NasionError("the picture would overwrite a scan", "Give --image another name.", image)
     chosen = choose_model(method, model, preparation)
@@ -128,7 +130,7 @@ def identify(
     probes = scans_at(scans, options.read_options(units, scale, intrinsics, depth_unit, nose), burst)
     failed = False
     # A burst is one probe, which goes by the name of its first frame.
-    for path, result in zip(scans, list(parallel.each(decide, probes, label="Identifying")), strict=False):
+    for result, path in zip(parallel.each(decide, probes, label="Identifying"), scans, strict=False):
         if isinstance(result, ScanError):
             failed = True
             complain(result)

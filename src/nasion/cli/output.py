@@ -1,5 +1,6 @@
 """What the command line prints: results to stdout, messages and progress to stderr."""
 
+import io
 import json
 import logging
 import sys
@@ -16,7 +17,7 @@ EXIT_ERROR = 2
 
 def print_json(record: Mapping[str, Any]) -> None:
     """Print one result as one line of JSON."""
-    print(json.dumps(record, allow_nan=False), flush=True)
+    print(json.dumps(record, allow_nan=False))
 
 
 def say(message: str) -> None:
@@ -31,7 +32,10 @@ def complain(error: NasionError) -> None:
 
 @contextmanager
 def session() -> Iterator[None]:
-    """Show the library's log messages and progress while a command runs."""
+    """Show each result at once, and the library's log messages and progress, while a command runs."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names of files and people need not fit the terminal's encoding.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     logger = logging.getLogger("nasion")
     handler = logging.StreamHandler(sys.stderr)
     logger.addHandler(handler)
@@ -43,10 +47,14 @@ def session() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-def _progress_bar(steps: Iterable[Any], label: str, total: int) -> Iterable[Any]:
+def _progress_bar(steps: Iterable[Any], label: str, total: int) -> Iterator[Any]:
     if total < 2 or not sys.stderr.isatty():
-        return steps
+        yield from steps
+        return
     from rich.console import Console
-    from rich.progress import track
+    from rich.progress import Progress
 
-    return track(steps, label, total, console=Console(stderr=True), transient=True)
+    # Rich moves what is printed meanwhile to the bar's own stream. That is no place for results on their way to a file.
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        yield from progress.track(steps, total, description=label)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nasion import archive, parallel
+from nasion import parallel
 from nasion.cli import options
 from nasion.cli.matching import Burst, Scans, scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json
@@ -50,9 +50,7 @@ def inspect(
     probes = scans_at(scans, options.read_options(units, scale, intrinsics, depth_unit, nose), burst)
     captures = [scans] if burst else [[path] for path in scans]
     inputs, failed = {os.path.realpath(path) for path in scans}, False
-    # Results show progress themselves, unless they go elsewhere.
-    label = "" if os.isatty(1) else "Inspecting"
-    for paths, found in zip(captures, parallel.each(inspection.inspect, probes, label=label), strict=True):
+    for paths, found in zip(captures, parallel.each(inspection.inspect, probes, label="Inspecting"), strict=True):
         assert isinstance(found, inspection.Inspection)
         files = _outputs(found, _output_name(paths), image, export)
         _write(files, inputs)
@@ -93,6 +91,8 @@ def _outputs(found: "Inspection", name: str, image: Path | None, export: Path | 
 
 
 def _write(files: dict[Path, bytes], inputs: set[str]) -> None:
+    from nasion import archive
+
     if clashes := [file for file in files if os.path.realpath(file) in inputs]:
         raise NasionError("this scan would be overwritten", "Write to another folder.", clashes[0])
     for file, data in files.items():

@@ -44,5 +44,5 @@ def serve(
     if not people.exists():
         say(f"{gallery} does not exist yet. The first enrolment will create it.")
     say(f"Serving {gallery} until Ctrl+C. Open:")
-    print(server.link, flush=True)
+    print(server.link)
     server.run()

@@ -1,0 +1,31 @@
+"""What all commands share: a quick start, and results that reach stdout whole."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+from nasion.demo import SAMPLES
+
+
+def test_help_loads_no_numpy(run_nasion):
+    result = run_nasion("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "Examples:" in result.stdout
+    assert "typer" in result.stderr and "numpy" not in result.stderr
+
+
+def test_results_reach_a_pipe_while_a_terminal_shows_progress():
+    command = [sys.executable, "-m", "nasion", "inspect", "missing-1.ply", "missing-2.ply", "--json"]
+    screen, terminal = (os.fdopen(end, "r+b", buffering=0) for end in pty.openpty())
+    with screen, terminal:
+        options = {"stdout": subprocess.PIPE, "stderr": terminal, "env": os.environ | {"TERM": "xterm"}}
+        result = subprocess.run(command, check=False, **options)
+        assert b"Inspecting" in screen.read(4096)
+    assert [json.loads(line)["scan"] for line in result.stdout.splitlines()] == ["missing-1.ply", "missing-2.ply"]
+
+
+def test_names_that_the_terminal_cannot_show_are_escaped(run_nasion, tmp_path):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = run_nasion("enrol", tmp_path / "people.db", "Zoë", SAMPLES / "ada/neutral.png", env=ascii_only)
+    assert result.returncode == 0 and result.stdout.startswith(r"Zo\xeb: enrolled")
