@@ -16,6 +16,7 @@ from PIL import Image
 from web.uploads import AWKWARD_NAMES, CAMERA, PEOPLE, files, sample
 
 import nasion
+from nasion.gallery.file import GalleryFile
 
 
 def as_json(result):
@@ -88,6 +89,25 @@ def test_inspect_describes_the_face_or_says_why_not(client):
     assert "a.stl: the file is empty" in client.post("/api/inspect", files={"scan": ("a.stl", b"")}).json()["error"]
 
 
+def test_a_nose_hint_says_whom_to_enrol(client):
+    ada, ben = (nasion.read(sample(f"{name}/neutral")).points for name in ("ada", "ben"))
+    cloud = io.BytesIO()
+    np.save(cloud, np.vstack([ada + np.float32([400, 0, 0]), ben]))
+    both = {"scan": ("both.npy", cloud.getvalue())}
+    assert "2 faces" in client.post("/api/enrol", data={"subject": "ben"}, files=both).json()["error"]
+    nose = ",".join(map(str, nasion.prepare(ben).nose_tip_mm))
+    assert client.post("/api/enrol", data={"subject": "ben", "nose": nose}, files=both).is_success
+    assert client.post("/api/verify", data={"subject": "ben"}, files=files("ben/happy")).json()["match"]
+
+
+def test_someone_who_must_be_enrolled_again_is_not_a_server_error(client, gallery, tmp_path):
+    [enrolment] = gallery.enrol("ada", sample("ada/neutral"))
+    with GalleryFile(tmp_path / "people.db").writing() as tables:
+        tables.set_template("ada", enrolment.scan_id, None)
+    answer = client.post("/api/verify", data={"subject": "ada"}, files=files("ada/happy"))
+    assert answer.status_code == 404 and "Enrol them again" in answer.json()["error"]
+
+
 def test_awkward_names_stay_text(client, gallery):
     for name, person in zip(AWKWARD_NAMES, PEOPLE, strict=True):
         assert client.post("/api/enrol", data={"subject": name}, files=files(f"{person}/neutral")).is_success
@@ -106,6 +126,7 @@ def test_awkward_names_stay_text(client, gallery):
         ("enrol", {"subject": "a\nb"}, ["ada/neutral"], "control or invisible"),
         ("enrol", {}, ["ada/neutral"], "subject"),
         ("identify", {"fpir": "nan"}, ["ada/happy"], "not an error rate"),
+        ("identify", {"nose": "1,2"}, ["ada/happy"], "not a point"),
         ("identify", {"fpr": 0.0001}, ["ada/happy"], "fpr"),
         ("identify?fpir=0.0001", {}, ["ada/happy"], "in the form"),
         ("identify", {}, ["ada/happy", "ben/happy"], "burst"),

@@ -81,13 +81,6 @@ def read_options(
 ) -> "ReadOptions":
     """Gather the options that say how to read scans."""
     from nasion.readers import ReadOptions
+    from nasion.readers.source import parse_point
 
-    return ReadOptions(units, scale, intrinsics, depth_unit, None if nose is None else _point(nose))
-
-
-def _point(text: str) -> tuple[float, float, float]:
-    try:
-        x, y, z = map(float, text.split(","))
-    except ValueError:
-        raise NasionError(f"{text!r} is not a point", "Give three numbers, as in --nose 12,-3.5,410.") from None
-    return x, y, z
+    return ReadOptions(units, scale, intrinsics, depth_unit, None if nose is None else parse_point(nose))

@@ -2,7 +2,7 @@
 
 from nasion.gallery.decisions import Candidate, Comparison, Identification, compare
 from nasion.gallery.enrolment import ConflictError, Enrolment
-from nasion.gallery.file import BusyError
+from nasion.gallery.file import BusyError, NoGalleryError
 from nasion.gallery.gallery import Gallery
 from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject
 from nasion.gallery.thresholds import CalibrationReport
@@ -16,6 +16,7 @@ __all__ = [
     "Enrolment",
     "Gallery",
     "Identification",
+    "NoGalleryError",
     "NotEnrolledError",
     "StoredScan",
     "Subject",

@@ -29,6 +29,10 @@ _FAILURES = {
 }
 
 
+class NoGalleryError(GalleryError):
+    """There is no gallery at the path: nobody has been enrolled yet, or the path is wrong."""
+
+
 class BusyError(GalleryError):
     """Someone else is using the gallery. The same request may succeed later."""
 
@@ -110,8 +114,10 @@ class GalleryFile:
     @contextmanager
     def _connection(self, patience_s: float = _PATIENCE_S) -> Iterator[sqlite3.Connection]:
         """Connect without ever creating the file. What is not committed is rolled back on the way out."""
+        if not self.path.exists():
+            raise NoGalleryError(*_MISSING, self.name)
         if not self.path.is_file():
-            raise GalleryError(*(_NOT_A_GALLERY if self.path.exists() else _MISSING), self.name)
+            raise GalleryError(*_NOT_A_GALLERY, self.name)
         try:
             uri = f"{self.path.as_uri()}?mode=rw"
             with closing(sqlite3.connect(uri, uri=True, timeout=patience_s, isolation_level=None)) as db:
@@ -125,7 +131,7 @@ class GalleryFile:
 
     def _tables(self, db: sqlite3.Connection) -> Tables:
         if not self._holds_gallery(db):
-            raise GalleryError(*_MISSING, self.name)
+            raise NoGalleryError(*_MISSING, self.name)
         return Tables(db, self.name)
 
     def _holds_gallery(self, db: sqlite3.Connection) -> bool:

@@ -41,7 +41,7 @@ _ONE_BLOCK = 1 << 62
 
 
 class NotEnrolledError(GalleryError):
-    """The gallery holds no such subject or scan."""
+    """The gallery holds no such subject or scan, or none of the subject's that its model can use."""
 
 
 @dataclass(frozen=True)

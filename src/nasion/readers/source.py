@@ -62,6 +62,15 @@ class Geometry:
     sensor: np.ndarray | None = None
 
 
+def parse_point(text: str) -> tuple[float, float, float]:
+    """A point as people type it: X,Y,Z."""
+    try:
+        x, y, z = map(float, text.split(","))
+    except ValueError:
+        raise ScanError(f"{text!r} is not a point", "Give three numbers, as in 12,-3.5,410.") from None
+    return x, y, z
+
+
 def damaged(cause: str) -> ScanError:
     return ScanError(cause, "Copy or export the file again.")
 

@@ -21,11 +21,16 @@ from threadpoolctl import threadpool_limits
 import nasion
 from nasion import parallel
 from nasion.errors import GalleryError, NasionError
-from nasion.gallery import BusyError, ConflictError, Gallery, NotEnrolledError
+from nasion.gallery import BusyError, ConflictError, Gallery, NoGalleryError, NotEnrolledError
 from nasion.web.api import router
 from nasion.web.guard import Guard, refusal
 
 _SCRIPTS = ("client.js", "viewer.js", "people.js", "scan.js")
+_STATUSES: dict[type[GalleryError], HTTPStatus] = {
+    BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
+    NoGalleryError: HTTPStatus.NOT_FOUND,
+    NotEnrolledError: HTTPStatus.NOT_FOUND,
+}
 
 
 @dataclass(frozen=True)
@@ -77,16 +82,10 @@ async def _explain(request: Request, error: Exception) -> Response:
             return refusal(HTTPStatus.CONFLICT, str(error))
         case GalleryError():
             # Without its source, which is a path on the server.
-            return refusal(_status(error, request.app.state.gallery), f"{error.cause}. {error.remedy}")
+            return refusal(
+                _STATUSES.get(type(error), HTTPStatus.INTERNAL_SERVER_ERROR), f"{error.cause}. {error.remedy}"
+            )
     return refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
-
-
-def _status(error: GalleryError, gallery: Gallery) -> HTTPStatus:
-    if isinstance(error, BusyError):
-        return HTTPStatus.SERVICE_UNAVAILABLE
-    if isinstance(error, NotEnrolledError) or not gallery.exists():
-        return HTTPStatus.NOT_FOUND
-    return HTTPStatus.INTERNAL_SERVER_ERROR
 
 
 def _page() -> HTMLResponse:

@@ -10,6 +10,7 @@ from nasion.errors import NasionError
 from nasion.gallery.enrolment import subject_name
 from nasion.preparation import fuse
 from nasion.readers import ReadOptions, read_bytes
+from nasion.readers.source import parse_point
 from nasion.scan import Scan, Units
 
 MAX_SCANS = 100
@@ -45,13 +46,13 @@ class Reading(_Strict):
     units: Units | None = Field(None, description="The scans' unit. Inferred if left out.")
     scale: float | None = Field(None, description="Millimetres in one unit of the scans.")
 
-    def read(self, uploads: list[UploadFile]) -> list[Scan]:
+    def read(self, uploads: list[UploadFile], nose: str | None = None) -> list[Scan]:
         """Raises ScanError for the first upload that is not a scan in the format that its name gives."""
         if isinstance(self.intrinsics, str | None):
             typed, camera = self.intrinsics, None
         else:
             typed, camera = None, self.intrinsics.file.read()
-        options = ReadOptions(self.units, self.scale, typed, self.depth_unit)
+        options = ReadOptions(self.units, self.scale, typed, self.depth_unit, parse_point(nose) if nose else None)
         return [read_bytes(file.file.read(), file.filename or "", options, intrinsics=camera) for file in uploads]
 
 
@@ -64,10 +65,11 @@ class ComparisonForm(Reading):
 class ScanForm(Reading):
     scan: list[UploadFile] = Field(min_length=1, max_length=MAX_SCANS, description="Its suffix gives its format.")
     burst: bool = Field(False, description="The scans are frames of one capture: fuse them into one.")
+    nose: str | None = Field(None, description="Roughly where the nose tip is, as X,Y,Z in the scan's unit.")
 
     def scans(self) -> list[Scan]:
         """The uploads, or the one scan that they make together if they are a burst."""
-        scans = self.read(self.scan)
+        scans = self.read(self.scan, self.nose)
         return [fuse(*scans)] if self.burst else scans
 
     def one_scan(self) -> Scan:
