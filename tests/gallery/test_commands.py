@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -48,6 +49,21 @@ def test_identify_goes_on_past_a_bad_scan(nasion):
     assert stranger["subject"] is stranger["error"] is None
     plain = nasion("identify people.db 1-1.npy 2-1.npy")
     assert plain.status == 0 and "1-1.npy: ben (score" in plain.out and "2-1.npy: stranger (score" in plain.out
+
+
+def test_enrol_goes_on_past_a_bad_scan(nasion):
+    result = nasion("enrol people.db ada missing.npy 0-0.npy --json")
+    assert result.status == 2 and [record["added"] for record in result.records] == [False, True]
+    assert nasion("enrol new.db ada missing.npy").status == 2 and not Path("new.db").exists()
+
+
+@pytest.mark.parametrize("command", ["enrol people.db --from", "calibrate people.db"])
+def test_a_databases_raw_scans_can_be_chosen(nasion, command):
+    nasion("enrol people.db ada 0-0.npy")
+    Path("bu").mkdir()
+    for kind in "F3D", "RAW":
+        Path(f"bu/F0001_NE00WH_{kind}.wrl").touch()
+    assert "RAW.wrl: the file is empty" in nasion(f"{command} bu --raw").err
 
 
 def test_a_dataset_is_enrolled_by_role_and_its_conflicts_are_reported(nasion, path):
@@ -110,6 +126,7 @@ def test_another_model_is_taken_up_only_by_reencode(nasion):
         ("enrol 0-0.npy ada 0-1.npy", "not a nasion gallery"),
         ("verify people.db ada 0-0.npy 0-1.npy", "--burst"),
         ("compare 0-0.npy 0-1.npy --image 0-1.npy", "overwrite a scan"),
+        ("compare 0-0.npy 0-1.npy --image 0-1", "no suffix"),
         ("compare 0-0.npy 0-1.npy --fmr 1", "not an error rate"),
         ("reencode people.db", "no model was chosen"),
     ],

@@ -90,6 +90,19 @@ def test_a_methods_limit_is_enforced_before_any_scan_is_read(people, monkeypatch
     with pytest.raises(GalleryError, match="11 scans at most, and this would make 12"):
         people.enrol_all([("a", "missing.ply"), ("b", "missing.ply")])
     assert people.enrol("a", toy.scan(20))[0].added
+    with pytest.raises(GalleryError, match="11 scans at most"):
+        people.enrol("a", toy.scan(20, 1))
+
+
+def test_a_batch_can_be_run_again_near_a_methods_limit(people, monkeypatch):
+    monkeypatch.setattr(toy.Toy, "max_scans", 11)
+    again = people.enrol_all((f"p{person}", toy.scan(person)) for person in range(11))
+    assert [outcome.added for outcome in again] == [False] * 10 + [True]
+
+
+def test_enrolling_a_prepared_face_asks_for_its_scan(people):
+    with pytest.raises(ScanError, match="the scan that it came from"):
+        people.enrol("a", people.model.prepare(toy.scan(20)))
 
 
 @pytest.mark.parametrize("typed", ["Zoë Li", "Zoe\u0308 Li", " Zoë  Li\n", "Zoë\u00a0Li"])

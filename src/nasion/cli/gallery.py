@@ -17,7 +17,7 @@ from nasion.errors import DatasetError, NasionError
 if TYPE_CHECKING:
     from nasion.datasets import Entry
     from nasion.gallery import CalibrationReport, Enrolment
-    from nasion.readers import ReadOptions
+    from nasion.readers import ReadOptions, ScanLike
 
 app = typer.Typer()
 app.add_typer(matching.app)
@@ -34,6 +34,7 @@ def enrol(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Enrol a scan even if it seems to show someone else.")] = False,
     burst: matching.Burst = False,
+    raw: options.Raw = False,
     method: options.MethodName = None,
     model: options.ModelPath = None,
     preparation: options.Preparation = None,
@@ -57,16 +58,17 @@ def enrol(
 
     how = options.read_options(units, scale, intrinsics, depth_unit, nose)
     people = Gallery(gallery, method=method, model=model, preparation=preparation)
+    named: list[tuple[str, ScanLike]]
     with parallel.cluster(scheduler):
         if dataset and subject is None and not burst:
-            entries = _to_enrol(_entries(dataset, how), dataset)
-            _report(people.enrol_all([(entry.subject, entry.file) for entry in entries], force=force), as_json)
+            named = [(entry.subject, entry.file) for entry in _to_enrol(_entries(dataset, how, raw), dataset)]
         elif dataset or subject is None or not scans:
             raise NasionError("it is unclear what to enrol", "Give a name and then scans, or only --from DATASET.")
         elif Path(subject).suffix == scans[0].suffix and Path(subject).is_file():
             raise NasionError("this is a scan, where the name should be", "Give the name before the scans.", subject)
         else:
-            _report(people.enrol(subject, *matching.scans_at(scans, how, burst), force=force), as_json)
+            named = [(subject, scan) for scan in matching.scans_at(scans, how, burst)]
+        _report(people.enrol_all(named, force=force), as_json)
 
 
 @app.command("list")
@@ -91,7 +93,8 @@ def list_subjects(
             print_json(asdict(record))
     elif scans:
         for scan in people.scans():
-            print(scan.scan_id, scan.subject, scan.enrolled_at, scan.scan, *["unusable"] * (not scan.usable), sep="\t")
+            unusable = "" if scan.usable else "\tunusable"
+            print(f"{scan.scan_id}\t{scan.subject}\t{scan.enrolled_at}\t{scan.scan}{unusable}")
     else:
         for person in people.subjects():
             unusable = f", {person.n_unusable} unusable" if person.n_unusable else ""
@@ -142,6 +145,7 @@ def calibrate(
     fmr: matching.Fmr = None,
     fpir: matching.Fpir = None,
     force: Annotated[bool, typer.Option("--force", help="Allow thresholds below the model's own.")] = False,
+    raw: options.Raw = False,
     units: options.Units = None,
     scale: options.Scale = None,
     intrinsics: options.Intrinsics = None,
@@ -161,7 +165,7 @@ def calibrate(
     from nasion.gallery import Gallery
 
     people = Gallery(gallery)
-    entries = _entries(dataset, options.read_options(units, scale, intrinsics, depth_unit))
+    entries = _entries(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw)
     with parallel.cluster(scheduler):
         report = people.calibrate([(entry.subject, entry.file) for entry in entries], fmr=fmr, fpir=fpir, force=force)
     for failure in report.failures:
@@ -195,10 +199,10 @@ def reencode(
     say(f"{gallery} now uses {model or method}.")
 
 
-def _entries(dataset: Path, how: "ReadOptions") -> "Sequence[Entry]":
+def _entries(dataset: Path, how: "ReadOptions", raw: bool) -> "Sequence[Entry]":
     from nasion.datasets import open_dataset
 
-    found = open_dataset(dataset, how)
+    found = open_dataset(dataset, how, raw=raw)
     say(found.describe())
     return found.entries
 
@@ -234,7 +238,7 @@ def _report(outcomes: "Sequence[Enrolment | NasionError]", as_json: bool) -> Non
 
 
 def _print_calibration(report: "CalibrationReport") -> None:
-    print(f"Threshold {report.threshold:.2f} for a false match rate of {report.fmr:g}.")
+    print(f"Threshold {report.threshold:.2f} for a false match rate of {report.fmr:g} ({100 * report.fmr:g}%).")
     print(f"These scans call for {report.measured_threshold:.2f}; the model's own is {report.default_threshold:.2f}.")
     if report.measured_threshold < report.default_threshold <= report.threshold:
         print("The model's own is kept: going below it takes --force.")

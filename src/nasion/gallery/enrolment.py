@@ -9,6 +9,7 @@ import numpy as np
 
 from nasion.calibration import Calibration
 from nasion.errors import GalleryError, ScanError
+from nasion.face import Face
 from nasion.gallery.decisions import Candidate
 from nasion.gallery.search import Search
 from nasion.gallery.surface import pack_surface
@@ -77,7 +78,10 @@ def subject_name(text: str) -> str:
 
 def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
     """Do all the work on a subject's scan that needs no gallery. Raises ScanError if it cannot be enrolled."""
-    subject, scan = entry[0], as_scan(entry[1])
+    subject, given = entry
+    if isinstance(given, Face):
+        raise ScanError("a prepared face cannot be enrolled", "Give the scan that it came from.", given.source)
+    scan = as_scan(given)
     face = model.prepare(scan)
     if face.n_faces > 1:
         remedy = "Scan the person alone, crop the scan, or point at them with --nose X,Y,Z."

@@ -1,6 +1,7 @@
 """The gallery as its users see it."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -71,7 +72,7 @@ class Gallery:
         return self._models.current_or_first()
 
     def exists(self) -> bool:
-        """Whether the file has been made. Until then, all but enrolling raises GalleryError."""
+        """Whether the file has been made. Until then, all but enrolling raises NoGalleryError."""
         return self._file.exists()
 
     def enrol(self, subject: str, *scans: ScanLike, force: bool = False) -> list[Enrolment]:
@@ -121,7 +122,7 @@ class Gallery:
             search = self._indexes.search(tables, model.method, subject)
         score = search.score(subject, model.encode(face))
         if score is None:
-            raise GalleryError(f"no scan of {subject!r} works with this model", "Enrol them again.", self._file.name)
+            raise NotEnrolledError(f"no scan of {subject!r} works with this model", "Enrol them again.", tables.name)
         return Comparison(score, threshold, advice_on(face))
 
     def identify(
@@ -206,11 +207,12 @@ class Gallery:
     def _applicants(self, entries: Iterable[tuple[str, ScanLike]]) -> tuple[Model, Iterator[Applicant | ScanError]]:
         """Check the names and the room at once, and then start on the scans."""
         named, model = [(subject_name(subject), scan) for subject, scan in entries], self.model
-        n_held = 0
+        n_scans = Counter(subject for subject, _ in named)
         if model.method.max_scans is not None and self.exists():
             with self._file.reading() as tables:
-                n_held = tables.n_scans()
-        check_room(model, n_held + len(named), self._file.name)
+                # The fewest there can be: a batch that is run again brings scans that the gallery already has.
+                n_scans |= Counter({held.subject: held.n_scans for held in tables.subjects()})
+        check_room(model, n_scans.total(), self._file.name)
         return model, parallel.each(partial(apply, model), named, label="Enrolling")
 
     def _admit(

@@ -18,7 +18,7 @@ _RATES = 10.0 ** (-np.arange(1, 41) / 4)
 _MARGIN = 2
 # With very few people, the tail is this share of their pairs.
 _WIDEST_TAIL = 0.25
-# On simulated people, adapting `regions` kept a correlation above 0.8, and refitting `lin` or `lei` one below 0.6.
+# On simulated people, adapting `regions` kept a correlation above 0.8, and refitting `lin` one below 0.6.
 _ADAPTED_CORRELATION = 0.7
 # Scores whose spread shrank to less than this share are on a scale that the shipped thresholds do not fit.
 _SHRUNK = 0.75
