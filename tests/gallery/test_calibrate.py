@@ -48,7 +48,7 @@ def test_a_few_people_who_match_each_other_still_raise_it(people):
 
 
 def test_a_new_model_keeps_the_rates_and_drops_the_calibration(people, caplog):
-    people.calibrate(entries(range(30), shared=0.4), fmr=0.01, fpir=0.001)
+    people.calibrate(entries(range(30), shared=0.4), fmr=0.01, fpir=0.001, force=True)
     people.reencode(model=toy.model(-1))
     assert people.verify("p0", toy.scan(0, 1)).threshold == pytest.approx(0.2)
     assert people.identify(toy.scan(0, 1)).threshold == pytest.approx(0.33)

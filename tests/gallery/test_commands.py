@@ -51,6 +51,13 @@ def test_identify_goes_on_past_a_bad_scan(nasion):
     assert plain.status == 0 and "1-1.npy: ben (score" in plain.out and "2-1.npy: stranger (score" in plain.out
 
 
+@pytest.mark.parametrize("command", ["identify people.db", "inspect"])
+def test_a_burst_that_fails_still_gets_its_record(nasion, command):
+    nasion("enrol people.db ada 0-0.npy")
+    result = nasion(f"{command} missing.npy 0-1.npy --burst --json")
+    assert result.status == 2 and ["no such file" in record["error"] for record in result.records] == [True]
+
+
 def test_enrol_goes_on_past_a_bad_scan(nasion):
     result = nasion("enrol people.db ada missing.npy 0-0.npy --json")
     assert result.status == 2 and [record["added"] for record in result.records] == [False, True]
@@ -106,6 +113,14 @@ def test_calibrating_on_too_few_people_says_so_and_keeps_the_threshold(nasion, p
     assert nasion("verify people.db ada 0-1.npy --json").records[0]["threshold"] == record["threshold"] < 0.27
 
 
+def test_calibrating_for_a_looser_rate_takes_force(nasion, path):
+    nasion("enrol people.db ada 0-0.npy")
+    path.with_name("manifest.csv").write_text("path,subject\n" + "".join(f"{n}-0.npy,s{n}\n" for n in range(4)))
+    assert "more takes --force" in nasion("calibrate people.db manifest.csv --fmr 0.1").err
+    assert nasion("verify people.db ada 0-1.npy --json").records[0]["threshold"] == 0.27
+    assert nasion("calibrate people.db manifest.csv --fmr 0.1 --force --json").records[0]["fmr"] == 0.1
+
+
 def test_another_model_is_taken_up_only_by_reencode(nasion):
     toy.model(-1).save("lab.model")
     nasion("enrol people.db ada 0-0.npy")
@@ -126,6 +141,7 @@ def test_another_model_is_taken_up_only_by_reencode(nasion):
         ("enrol 0-0.npy ada 0-1.npy", "not a nasion gallery"),
         ("verify people.db ada 0-0.npy 0-1.npy", "--burst"),
         ("compare 0-0.npy 0-1.npy --image 0-1.npy", "overwrite a scan"),
+        ("compare --image 0-0.npy 0-1.npy 1-0.npy", "overwrite a scan"),
         ("compare 0-0.npy 0-1.npy --image 0-1", "no suffix"),
         ("compare 0-0.npy 0-1.npy --fmr 1", "not an error rate"),
         ("reencode people.db", "no model was chosen"),

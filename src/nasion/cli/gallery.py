@@ -144,7 +144,7 @@ def calibrate(
     dataset: options.DatasetPath,
     fmr: matching.Fmr = None,
     fpir: matching.Fpir = None,
-    force: Annotated[bool, typer.Option("--force", help="Allow thresholds below the model's own.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Allow thresholds below the default.")] = False,
     raw: options.Raw = False,
     units: options.Units = None,
     scale: options.Scale = None,

@@ -1,7 +1,6 @@
 """The commands that decide: `compare`, `verify` and `identify`."""
 
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,13 +56,11 @@ def compare(
     from nasion import gallery
     from nasion.model import choose_model
 
-    if image and not image.suffix:  # Matplotlib would add one, and might so arrive at the name of a scan.
-        raise NasionError("the picture's name has no suffix", "End it with .png, .jpg or .pdf.", image)
-    if image and image.resolve() in (first.resolve(), second.resolve()):
-        raise NasionError("the picture would overwrite a scan", "Give --image another name.", image)
+    how = options.read_options(units, scale, intrinsics, depth_unit)
+    if image:
+        _spare_scans(image, [first, second], how)
     chosen = choose_model(method, model, preparation)
-    files = scans_at([first, second], options.read_options(units, scale, intrinsics, depth_unit))
-    reference, probe = map(chosen.prepare, files)
+    reference, probe = map(chosen.prepare, scans_at([first, second], how))
     comparison = gallery.compare(reference, probe, model=chosen, fmr=fmr)
     if image:
         from nasion.report.faces import draw_difference
@@ -126,11 +123,13 @@ def identify(
     """
     from nasion.gallery import Gallery
 
-    decide = partial(Gallery(gallery).identify, top=top, fpir=fpir, fmr=fmr)
-    probes = scans_at(scans, options.read_options(units, scale, intrinsics, depth_unit, nose), burst)
-    failed = False
-    # A burst is one probe, which goes by the name of its first frame.
-    for result, path in zip(parallel.each(decide, probes, label="Identifying"), scans, strict=False):
+    people, how = Gallery(gallery), options.read_options(units, scale, intrinsics, depth_unit, nose)
+
+    def decide(paths: list[Path]) -> "Identification":
+        return people.identify(*scans_at(paths, how, burst), top=top, fpir=fpir, fmr=fmr)
+
+    captures, failed = captures_of(scans, burst), False
+    for (path, *_), result in zip(captures, parallel.each(decide, captures, label="Identifying"), strict=True):
         if isinstance(result, ScanError):
             failed = True
             complain(result)
@@ -146,6 +145,11 @@ def identify(
         raise typer.Exit(EXIT_ERROR)
 
 
+def captures_of(paths: list[Path], burst: bool) -> list[list[Path]]:
+    """The files of each capture: all together if they are a burst. A capture goes by the name of its first."""
+    return [paths] if burst else [[path] for path in paths]
+
+
 def scans_at(paths: list[Path], how: "ReadOptions", burst: bool = False) -> "list[ScanLike]":
     """The scans at `paths`, or the one that they make together if they are a burst."""
     from nasion import preparation
@@ -159,6 +163,15 @@ def advise(advice: tuple[str, ...], scan: object = "") -> None:
     """Pass on what would make a scan better."""
     for line in advice:
         say(f"note: {scan}: {line}" if scan else f"note: {line}")
+
+
+def _spare_scans(image: Path, compared: list[Path], how: "ReadOptions") -> None:
+    from nasion.readers import is_scan
+
+    if not image.suffix:  # Matplotlib would add one, and might so arrive at the name of a scan.
+        raise NasionError("the picture's name has no suffix", "End it with .png, .jpg or .pdf.", image)
+    if image.exists() and (is_scan(image, how) or any(map(image.samefile, compared))):
+        raise NasionError("the picture would overwrite a scan", "Give --image another name.", image)
 
 
 def _conclude(comparison: "Comparison", as_json: bool) -> None:

@@ -11,9 +11,9 @@ import typer
 
 from nasion import parallel
 from nasion.cli import options
-from nasion.cli.matching import Burst, Scans, scans_at
+from nasion.cli.matching import Burst, Scans, captures_of, scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json
-from nasion.errors import NasionError
+from nasion.errors import NasionError, ScanError
 
 if TYPE_CHECKING:
     from nasion.report.inspection import Findings, Inspection
@@ -47,11 +47,13 @@ def inspect(
     """
     from nasion.report import inspection
 
-    probes = scans_at(scans, options.read_options(units, scale, intrinsics, depth_unit, nose), burst)
-    captures = [scans] if burst else [[path] for path in scans]
+    how, captures = options.read_options(units, scale, intrinsics, depth_unit, nose), captures_of(scans, burst)
+    results = parallel.each(
+        lambda paths: inspection.inspect(*scans_at(paths, how, burst)), captures, label="Inspecting"
+    )
     inputs, failed = {os.path.realpath(path) for path in scans}, False
-    for paths, found in zip(captures, parallel.each(inspection.inspect, probes, label="Inspecting"), strict=True):
-        assert isinstance(found, inspection.Inspection)
+    for paths, result in zip(captures, results, strict=True):
+        found = inspection.Inspection(None, None, result) if isinstance(result, ScanError) else result
         files = _outputs(found, _output_name(paths), image, export)
         _write(files, inputs)
         findings = found.findings(str(paths[0]))

@@ -182,11 +182,14 @@ class Gallery:
     ) -> thresholds.CalibrationReport:
         """Set the thresholds from (subject, scan) pairs, for error rates that become the gallery's defaults.
 
-        The scans are not enrolled. No threshold goes below the model's own unless `force` is given.
+        The scans are not enrolled. Unless `force` is given, no threshold goes below the model's own, and no rate
+        above its default.
         """
         model = self._models.current()
         with self._file.reading() as tables:
             fmr, fpir = error_rate(fmr, tables.settings.fmr), error_rate(fpir, tables.settings.fpir)
+        if not force:
+            fmr, fpir = thresholds.no_looser_than_default(fmr, fpir)
         calibration, report = thresholds.calibrate(model, list(entries), fmr, force=force)
         with self._file.writing() as tables:
             _check_model(tables, model)

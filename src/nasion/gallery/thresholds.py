@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion import parallel
-from nasion.calibration import MIN_ERRORS, Calibration
+from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, MIN_ERRORS, Calibration
 from nasion.errors import DatasetError, ScanError
 from nasion.model import Model
 from nasion.readers import ScanLike
@@ -83,6 +83,13 @@ def calibrate(
         n_scans=len(labels),
         failures=failures,
     )
+
+
+def no_looser_than_default(fmr: float, fpir: float) -> tuple[float, float]:
+    """The rates to keep unforced. A 0.1 that was meant as 0.1% would otherwise loosen every later decision."""
+    if fmr > DEFAULT_FMR or fpir > DEFAULT_FPIR:
+        logger.warning(f"Keeping to an FMR of {DEFAULT_FMR} and an FPIR of {DEFAULT_FPIR} at most: more takes --force.")
+    return min(fmr, DEFAULT_FMR), min(fpir, DEFAULT_FPIR)
 
 
 def _fair_sample(entries: Sequence[tuple[str, ScanLike]], trained_on: Sequence[str]) -> list[tuple[str, ScanLike]]:
