@@ -16,7 +16,7 @@ lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-benchmark
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py "$(FACE_MODEL)"
 
 models: .venv/installed
 	$(BIN)/python -m nasion.shipping --face-model "$(FACE_MODEL)"

@@ -9,23 +9,15 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import trimesh
+from timing import Row, print_rows
 
 import nasion
 
 # Rows and columns of the range image: a cropped face, an FRGC frame and a clinical scanner's million points.
 SHAPES = ((120, 160), (480, 640), (866, 1155))
-
-
-class Row(NamedTuple):
-    work: str
-    size: str
-    seconds: float
-    peer: str
-    peer_seconds: float
 
 
 def rows(shapes: Sequence[tuple[int, int]] = SHAPES, clock: Callable[[], float] = time.perf_counter) -> list[Row]:
@@ -103,6 +95,4 @@ def _trimesh(path: Path) -> object:
 
 
 if __name__ == "__main__":
-    for row in rows():
-        times = f"{1000 * row.seconds:8.1f} ms  {row.peer:8}{1000 * row.peer_seconds:8.1f} ms"
-        print(f"{row.work:18}{row.size:>17}{times}{row.peer_seconds / row.seconds:6.1f}x")
+    print_rows(rows())

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -75,15 +75,19 @@ def cluster(address: str | None) -> Iterator[None]:
             yield
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise NasionError("Dask is not installed", "Install nasion with its `dask` extra.") from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError):
         raise NasionError("no Dask scheduler answers", "Check the address and the port.", address) from None
-    with client, _setting(_client, client):
-        yield
+    try:
+        with client, _setting(_client, client):
+            yield
+    except (CancelledError, KilledWorker) as error:
+        remedy = "Check that it is up, and that its workers have the memory, this nasion and any method of your own."
+        raise NasionError(f"the cluster gave up on the work ({error})", remedy, address) from None
 
 
 def n_cores() -> int:

@@ -26,7 +26,7 @@ _HINT_MM = 40.0
 # Support for a pose. A simulated face has 200 from the front and 25 in profile; a shoulder has about 20.
 _MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER, _AMPLE_SUPPORT = 3.0, 35.0, 60.0
 # Likeness to a face, out of 2. Of simulated faces, half covered, 99% pass 1.2; of wrong poses, 99% stay under 1.
-_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.1, 1.3
+_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.1, 1.2
 
 
 @dataclass(frozen=True, eq=False)

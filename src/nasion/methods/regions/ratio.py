@@ -18,7 +18,7 @@ N_GRADES = 24
 _PRECISIONS = np.geomspace(0.01, 4, N_GRADES)
 _LIKENESS = 0.4
 # No element is ever trusted further than this: real faces change in ways that no simulator knows.
-_MAX_CORRELATION = 0.93
+_MAX_CORRELATION = 0.9
 _MAX_DEVIATIONS = 4.5
 
 

@@ -1,0 +1,58 @@
+"""New processes, beside the least that any Numba program costs: `python benchmarks/startup.py`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from timing import Row, print_rows, seconds
+
+from nasion.demo import SAMPLES
+
+NASION = str(Path(sys.executable).with_name("nasion"))
+BARE = [sys.executable, "-c", "import numpy, numba"]
+TRIVIAL = """
+import numba, numpy, PIL.PngImagePlugin
+
+@numba.njit(cache=True)
+def total(values):
+    result = 0.0
+    for value in values:
+        result += value
+    return result
+
+total(numpy.ones(3))
+"""
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        gallery, trivial = Path(folder) / "people.db", Path(folder) / "trivial.py"
+        trivial.write_text(TRIVIAL)
+        identify = [NASION, "identify", gallery, SAMPLES / "ada" / "happy.png"]
+        _run([NASION, "enrol", gallery, "--from", SAMPLES])
+
+        ours, bare = _best_in_turn([NASION, "--help"], BARE)
+        yield Row("`nasion --help`", "", ours, "importing NumPy and Numba", bare)
+        ours, theirs = _best_in_turn(identify, [sys.executable, trivial])
+        yield Row("`nasion identify`, a new process", "one depth PNG", ours, "one cached kernel and Pillow", theirs)
+        first = seconds(_run, identify, {"NUMBA_CACHE_DIR": str(Path(folder) / "empty")})
+        note = f"{first / bare:.0f} times the import"
+        yield Row("The same, compiling", "one depth PNG", first, "importing NumPy and Numba", bare, note=note)
+
+
+def _best_in_turn(*commands: list[object]) -> list[float]:
+    return np.min([[seconds(_run, command) for command in commands] for _ in range(10)], axis=0).tolist()
+
+
+def _run(command: list[object], variables: dict[str, str] | None = None) -> None:
+    # Both sides may keep their bytecode, as any installed program does.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (variables or {})
+    subprocess.run(list(map(str, command)), env=environment, check=True, capture_output=True)
+
+
+if __name__ == "__main__":
+    print_rows(rows())
