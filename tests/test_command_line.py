@@ -25,6 +25,15 @@ def test_results_reach_a_pipe_while_a_terminal_shows_progress():
     assert [json.loads(line)["scan"] for line in result.stdout.splitlines()] == ["missing-1.ply", "missing-2.ply"]
 
 
+def test_a_closed_pipe_is_not_taken_for_no_match():
+    command = [sys.executable, "-m", "nasion", "--version"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        result = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (result.returncode, result.stderr) == (2, b"")
+
+
 def test_names_that_the_terminal_cannot_show_are_escaped(run_nasion, tmp_path):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     result = run_nasion("enrol", tmp_path / "people.db", "Zoë", SAMPLES / "ada/neutral.png", env=ascii_only)

@@ -50,5 +50,8 @@ def main() -> None:
     except OSError as error:
         complain(NasionError(str(error.strerror or error), "Check the path and the disk.", error.filename or ""))
         sys.exit(EXIT_ERROR)
+    except SystemExit as end:
+        # Typer ends quietly when the reader of a pipe has gone, but with the status that here means no match.
+        sys.exit(EXIT_ERROR if isinstance(end.__context__, BrokenPipeError) else end.code)
     finally:
         gc.freeze()

@@ -24,7 +24,7 @@ def audit(
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find duplicate people, wrong labels, identical files and unusable scans.
+    """Find duplicate people, wrong labels, copies and bad scans.
 
     DATASET may also be a flat folder of unlabelled scans. Writes report.html, with pictures, and findings.json
     and findings.csv. Changes nothing in the dataset.

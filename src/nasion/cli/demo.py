@@ -12,7 +12,9 @@ app = typer.Typer()
 
 @app.command()
 def demo(out: options.Out = Path("nasion-demo")) -> None:
-    """Enrol the bundled simulated people, identify them under other expressions, and turn a stranger away.
+    """Show the main job on the bundled simulated people.
+
+    Enrols them, identifies them under other expressions, and turns a stranger away.
 
     \b
     Examples:

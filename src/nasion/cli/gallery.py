@@ -108,7 +108,7 @@ def remove(
     scan: Annotated[int | None, typer.Option(metavar="ID", help="Only this scan; see `nasion list --scans`.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Erase a person, or one of their scans, leaving no trace in the gallery.
+    """Erase a person, or one of their scans, without trace.
 
     \b
     Examples:
@@ -153,7 +153,7 @@ def calibrate(
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """Set a gallery's thresholds from scans of your own people, taken with your own sensor.
+    """Set a gallery's thresholds from your own people and sensor.
 
     The rates become the gallery's defaults. It takes about 250 people to measure a false match rate of 0.001.
 

@@ -30,7 +30,7 @@ def train(
     depth_unit: options.DepthUnit = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Train a method on your own scans, for other commands' --model.
+    """Train a method on your own scans, to pass as --model.
 
     Uses the scans whose role is train, or FRGC's Spring2003range, or else all of them. Thresholds are set on
     people held out of training, and the command says which error rate they can measure.
