@@ -44,9 +44,7 @@ class Calibration:
             raise ModelError(f"{n_pairs} impostor pairs are too few to set a threshold", "Use more people.")
         rates = 10.0 ** (-np.arange(1, n_steps + 1) / _STEPS_PER_DECADE)
         tails = [np.quantile(scores, 1 - rates / margin, method="higher") for scores in impostor_sets]
-        # Just above the quantile, because a score equal to the threshold is a match.
-        above = np.nextafter(np.max(tails, axis=0).astype(np.float32), np.float32(np.inf))
-        return cls(tuple(rates.tolist()), tuple(above.tolist()))
+        return cls(tuple(rates.tolist()), tuple(just_above(np.max(tails, axis=0)).tolist()))
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """The score that a share `fmr` of impostor pairs reach.
@@ -66,3 +64,8 @@ class Calibration:
     def search_threshold(self, n_subjects: int, fpir: float = DEFAULT_FPIR, fmr: float = DEFAULT_FMR) -> float:
         """The score that a share `fpir` of strangers reach against any of `n_subjects`; at least `threshold(fmr)`."""
         return self.threshold(min(fmr, fpir / max(n_subjects, 1)))
+
+
+def just_above(scores: np.ndarray) -> np.ndarray:
+    """The lowest thresholds that these scores do not reach: a score equal to its threshold is a match."""
+    return np.nextafter(scores.astype(np.float32), np.float32(np.inf)).astype(np.float64)

@@ -16,7 +16,7 @@ from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.methods.fusion import Fusion
-from nasion.preparation import REVISIONS, prepare
+from nasion.preparation import REVISIONS, check_preparation, prepare
 from nasion.readers import ScanLike
 
 FORMAT = 1
@@ -115,13 +115,9 @@ class Model:
     def shipped(method: str = methods.DEFAULT, preparation: str = "default") -> "Model":
         """The model that comes with nasion for a built-in method, trained on simulated people."""
         methods.method_class(method)
+        check_preparation(preparation)
         names = method.split("+")
         file = resources.files("nasion") / "data" / shipped_name(FUSIONS if len(names) > 1 else method, preparation)
-        if not file.is_file():
-            raise ModelError(
-                f"no model is shipped for {method} with the {preparation} preparation",
-                f"Make one with `nasion train DATASET --method {method} --prepare {preparation} --out MODEL`.",
-            )
         if len(names) == 1:
             return Model.from_bytes(file.read_bytes(), source=file)
         parts = [Model.shipped(name, preparation).method for name in names]

@@ -46,6 +46,7 @@ def evaluate(
     settings: options.Settings = None,
     scores: Scores = None,
     labels: Labels = None,
+    landmarks: options.Landmarks = None,
     raw: Raw = False,
     n_repeats: Repeats = 10,
     n_enrolled: Enrolled = 1,
@@ -80,6 +81,7 @@ def evaluate(
     """
     from nasion import evaluation
     from nasion.datasets import open_dataset
+    from nasion.datasets.landmarks import supply_landmarks
     from nasion.evaluation import exporting
     from nasion.evaluation.protocols import choose_protocol
     from nasion.report.evaluation import write_report
@@ -89,6 +91,7 @@ def evaluate(
         if file.is_file() and file.resolve().parent == out.resolve() and file.match(written):
             raise NasionError("the results could be written over this file", "Give --out another folder.", file)
     found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), labels=labels, raw=raw)
+    found = supply_landmarks(found, landmarks)
     say(found.describe())
     cache = cache or out / "nasion-cache"
     with parallel.cluster(scheduler):

@@ -14,9 +14,9 @@ import nasion
 from nasion import archive, parallel, readers
 from nasion.datasets.dataset import Entry
 from nasion.datasets.landmarks import with_landmarks
-from nasion.errors import ModelError, NoFaceError, ScanError
+from nasion.errors import NoFaceError, ScanError
 from nasion.face import Face
-from nasion.preparation import REVISIONS, prepare
+from nasion.preparation import REVISIONS, check_preparation, prepare
 from nasion.readers import ScanFile
 
 _Result = TypeVar("_Result")
@@ -115,8 +115,7 @@ class _Preparer:
 
     @classmethod
     def open(cls, preparation: str, cropped: bool, cache: Folder | None) -> "_Preparer":
-        if preparation not in REVISIONS:
-            raise ModelError(f"there is no preparation called {preparation!r}", f"Use {' or '.join(REVISIONS)}.")
+        check_preparation(preparation)
         folder = None if cache is None else Path(cache).absolute()
         if folder:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion import parallel
-from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, MIN_ERRORS, Calibration
+from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, MIN_ERRORS, Calibration, just_above
 from nasion.errors import DatasetError, ScanError
 from nasion.model import Model
 from nasion.readers import ScanLike
@@ -134,5 +134,4 @@ def _upper_quantiles(scores: np.ndarray, labels: np.ndarray, rates: np.ndarray) 
         samples.append(by_subject[starts[people] + rng.integers(counts[people])])
     impostors = (scores[np.ix_(rows, rows)][labels[rows, None] != labels[rows]] for rows in samples)
     highest = np.max([np.quantile(some, 1 - rates, method="higher") for some in impostors if len(some)], axis=0)
-    # Just above, because a score equal to the threshold is a match.
-    return np.nextafter(highest.astype(np.float32), np.float32(np.inf)).astype(np.float64)
+    return just_above(highest)

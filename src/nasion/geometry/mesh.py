@@ -1,6 +1,7 @@
 """From triangle meshes to points and to images."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -23,6 +24,14 @@ def cover_with_points(points: np.ndarray, triangles: np.ndarray | None, spacing_
     covered[: len(points)] = points
     _subdivide(points, triangles, spacing_mm, covered[len(points) :])
     return covered
+
+
+@cache
+def grid_triangles(shape: tuple[int, int]) -> np.ndarray:
+    """(m, 3) int32 triangles over a grid of points that are listed row by row, anticlockwise if row 0 is the top."""
+    index = np.arange(shape[0] * shape[1], dtype=np.int32).reshape(shape)
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
 
 
 def rasterise(pixels: np.ndarray, heights: np.ndarray, triangles: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

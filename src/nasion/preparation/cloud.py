@@ -41,7 +41,11 @@ class Cloud:
     def around(self, centre: np.ndarray, radius_mm: float) -> "Cloud":
         """The part inside a sphere, without keypoints."""
         offsets = self.points - centre.astype(np.float32)
-        kept = np.flatnonzero(np.einsum("ij,ij->i", offsets, offsets) < radius_mm**2)
+        return self.part(np.einsum("ij,ij->i", offsets, offsets) < radius_mm**2)
+
+    def part(self, wanted: np.ndarray) -> "Cloud":
+        """The points that the (n,) mask wants, without keypoints."""
+        kept = np.flatnonzero(wanted)
         return Cloud(self.points.take(kept, axis=0), self.weights[kept], self.normals.take(kept, axis=0), kept[:0])
 
 

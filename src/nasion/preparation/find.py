@@ -22,11 +22,13 @@ _AGREEMENT_MM = 18.0
 _HEAD_CENTRE = np.array([0.0, -5.0, -35.0])
 _HEAD_RADIUS_MM = 115.0
 _HINT_MM = 40.0
+_RAYS_FROM_MM = 100
+_MIN_SHARE_INSIDE = 0.17
 
 # Support for a pose. A simulated face has 200 from the front and 25 in profile; a shoulder has about 20.
 _MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER, _AMPLE_SUPPORT = 3.0, 35.0, 60.0
 # Likeness to a face, out of 2. Of simulated faces, half covered, 99% pass 1.2; of wrong poses, 99% stay under 1.
-_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.1, 1.2
+_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.15, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +81,22 @@ def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> Iterator[tuple[np.n
 def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
     """The part of the cloud around a guessed pose, and a quick, stiff fit to it."""
     shape = face_shape()
-    head = cloud.around(move(_HEAD_CENTRE, inverse(pose)), _HEAD_RADIUS_MM)
+    head = _outside(cloud.around(move(_HEAD_CENTRE, inverse(pose)), _HEAD_RADIUS_MM), pose)
     return head, fit(shape, head, pose, np.zeros(len(shape.is_expression)), ROUGH)
+
+
+def _outside(head: Cloud, pose: np.ndarray) -> Cloud:
+    """Drop the inside of a modelled head (mouth, eye sockets), whose second layer of points would draw the fit in."""
+    x, y, z = move(head.points, pose).T
+    z = z + _RAYS_FROM_MM
+    radii = np.sqrt(x * x + y * y + z * z)
+    in_front = z > 0.6 * radii
+    rays = np.where(in_front, np.rint(14 * x / radii + 14) * 29 + np.rint(14 * y / radii + 14), 0).astype(int)
+    outermost = np.zeros(29 * 29, np.float32)
+    np.maximum.at(outermost, rays, radii)
+    inside = in_front & (radii < outermost[rays] - 9)
+    # A scan from one side has a few such points too, under the nose or behind a hand, and they are skin.
+    return head.part(~inside) if inside.sum() > _MIN_SHARE_INSIDE * in_front.sum() else head
 
 
 def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
@@ -97,10 +113,12 @@ def _examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
         return None
     steered = steer(shape, head, rough)
     fine = fit(shape, head, steered.scan_to_shape, steered.coefficients, FINE)
+    if len(fine.errors) == 0:
+        return None
     # Enough modes can be bent to fit an ear, but only by making a very unlikely person. Folds of cloth can come
-    # close by chance, but few keypoints vote for them.
+    # close by chance, but few keypoints vote for them. A spout can pass for a nose, but not the pot for the rest.
     strangeness = np.sum(fine.coefficients[~shape.is_expression] ** 2) / 500
-    doubt = 0.15 * max(np.log(_AMPLE_SUPPORT / support), 0)
+    doubt = 0.15 * max(np.log(_AMPLE_SUPPORT / support), 0) + 0.3 * max(np.median(np.abs(fine.errors)) - 0.8, 0)
     likeness = _agreement(fine, tolerance_mm=1.5) - strangeness - doubt
     return Found(fine, head, likeness) if likeness >= _LIKELY else None
 

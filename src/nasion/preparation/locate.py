@@ -46,10 +46,11 @@ def locate(scan: Scan) -> Located:
         if face and (scaled is scan or face.likeness >= CERTAIN) and (scan.scale_known or _is_life_size(_size(face))):
             return Located(scaled, face, len(faces))
     if (fitting := _life_size_scale(scan)) and not _is_life_size(scan.scale / fitting):
+        size = np.format_float_positional(scan.scale / fitting, precision=2, fractional=False, trim="-")
         raise ScanError(
-            f"the scan's scale is unknown: its face is {scan.scale / fitting:.2g} times life size",
-            f"Give the millimetres in one unit of the file with --scale. An average face would need {fitting:.3g}, "
-            "but only a measured scale will match.",
+            f"the scan's scale is unknown: its face is about {size} times life size",
+            "Give its unit with --units or --scale, or a depth image's with --depth-unit. Measure it: a face scaled "
+            "by guesswork will not match its owner.",
             scan.source,
         )
     remedy = "Scan a whole face from the front. If there is one, give --units, or point at it with --nose X,Y,Z."

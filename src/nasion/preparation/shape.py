@@ -10,7 +10,7 @@ import numpy as np
 
 from nasion import archive
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
-from nasion.geometry.mesh import rasterise
+from nasion.geometry.mesh import grid_triangles, rasterise
 from nasion.jit import kernel
 
 FILE_NAME = "face_shape.npz"
@@ -78,14 +78,7 @@ def render_depth(vertices: np.ndarray, values: np.ndarray | None = None) -> np.n
     """The range image of vertices in a face's frame, or an image of their `values`: NaN outside the grid."""
     x, y, z = vertices[:N_GRID_VERTICES].T
     pixels = np.column_stack([NOSE_COL + x, NOSE_ROW - y])
-    return rasterise(pixels, z if values is None else values, _grid_triangles(), SHAPE)
-
-
-@cache
-def _grid_triangles() -> np.ndarray:
-    index = np.arange(N_GRID_VERTICES, dtype=np.int32).reshape(GRID)
-    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
-    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    return rasterise(pixels, z if values is None else values, grid_triangles(GRID), SHAPE)
 
 
 def grid_normals(vertices: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import trimesh
 
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face
+from nasion.geometry.mesh import grid_triangles
 from nasion.report.page import png_bytes
 
 _STEP_MM = 0.01
@@ -14,9 +15,7 @@ _NOSE_VALUE = 30_000
 
 def face_ply(face: Face) -> bytes:
     """A binary PLY mesh in mm, with a vertex for each measured pixel that has measured neighbours."""
-    index = np.arange(face.depth.size).reshape(SHAPE)
-    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
-    triangles = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    triangles = grid_triangles(SHAPE)
     mesh = trimesh.Trimesh(face.points.reshape(-1, 3), triangles[face.measured.take(triangles).all(1)], process=False)
     mesh.remove_unreferenced_vertices()
     return trimesh.exchange.ply.export_ply(mesh)

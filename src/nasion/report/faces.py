@@ -1,6 +1,8 @@
 """Pictures of faces, of raw scans, and of where two faces differ. Each is (rows, cols, 3) uint8."""
 
+import io
 import os
+from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
@@ -8,6 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from nasion import archive
 from nasion.errors import NasionError
 from nasion.face import SHAPE, Face, pixel_positions
 from nasion.scan import Scan
@@ -83,10 +86,12 @@ def draw_difference(face: Face, other: Face, path: str | os.PathLike[str]) -> No
         axes.set_axis_off()
     scale = ScalarMappable(Normalize(-DIFFERENCE_RANGE_MM, DIFFERENCE_RANGE_MM), _DIFFERENCE_COLOURS)
     figure.colorbar(scale, ax=axes, shrink=0.8, extend="both", label="Second in front of first (mm)")
+    file = io.BytesIO()
     try:
-        figure.savefig(path)
+        figure.savefig(file, format=Path(path).suffix.removeprefix(".") or "none")
     except ValueError:
         raise NasionError("this is not the name of a picture", "End it with .png, .jpg or .pdf.", path) from None
+    archive.write_privately(Path(path), file.getvalue())
 
 
 def _normals(depth: np.ndarray) -> np.ndarray:

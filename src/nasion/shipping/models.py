@@ -30,6 +30,8 @@ _N_WEIGHING_PEOPLE = 100
 _GROUP_SIZE = 100
 # Thresholds are set for this many times fewer false matches than they promise.
 MARGIN = 3.0
+# A plain distance shrinks for everyone when faces have less fine relief than ours, so it needs more.
+_WIDER_MARGINS = {"icp": 10.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ def train_all(training: Crowd, lookalikes: Crowd, weighing: Crowd, *, preparatio
     for name in methods.NAMES:
         method = methods.method_class(name)().train(training.faces, _renumbered(training.people))
         impostors[name] = _impostor_scores(method, lookalikes)
-        model = Model(method, Calibration.fit(*impostors[name], margin=MARGIN), preparation)
+        model = Model(method, Calibration.fit(*impostors[name], margin=_WIDER_MARGINS.get(name, MARGIN)), preparation)
         _log.info("Trained %s: threshold %.4g.", name, model.calibration.threshold())
         trained.append(method)
         yield shipped_name(name, preparation), model.to_bytes()

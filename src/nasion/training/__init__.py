@@ -5,7 +5,6 @@ import math
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -84,10 +83,9 @@ def starting_point(method: str | Method, preparation: str, settings: Mapping[str
             raise ModelError("settings are for built-in methods", "Give them to your method when you make it.")
         return method, None
     kind = methods.method_class(method)
-    with suppress(ModelError):
-        shipped = Model.shipped(method, preparation)
-        if settings.items() <= shipped.method.state()[0].items():
-            return shipped.method, shipped
+    shipped = Model.shipped(method, preparation)
+    if settings.items() <= shipped.method.state()[0].items():
+        return shipped.method, shipped
     parts = {"parts": method.split("+")} if "+" in method else {}
     try:
         return kind.from_state({**parts, **settings}, {}), None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nasion.calibration import MIN_ERRORS, Calibration
+from nasion.calibration import MIN_ERRORS, Calibration, just_above
 
 # Four steps to a decade, down to the rate for searching a hundred million people.
 _RATES = 10.0 ** (-np.arange(1, 41) / 4)
@@ -82,6 +82,5 @@ def extrapolated(trial: Trial, floor: np.ndarray | float = -np.inf) -> Calibrati
 
 
 def _at_least_measured(scores: np.ndarray, trial: Trial) -> Calibration:
-    # Just above the measured score, because a score equal to the threshold is a match.
-    measured = np.nextafter(trial.reached_by(_RATES).astype(np.float32), np.float32(np.inf))
+    measured = just_above(trial.reached_by(_RATES))
     return Calibration(tuple(_RATES.tolist()), tuple(np.maximum(scores, measured).tolist()))

@@ -52,11 +52,11 @@ class Factors:
 
         system, target = _equations(loadings, offsets, weights / (noise + (0.6 * noise_mm) ** 2))
         squares = (offsets - loadings @ np.linalg.solve(system, target)) ** 2
-        # Tuned so that lookalikes score no higher through a depth camera than through a laser scanner.
-        extra = max(2.9 * float(np.median(squares)) - 0.5 * float(np.median(noise)), 0)
-        weights *= np.minimum(5 / (4 + squares / (noise + extra)), 1)
+        # The factors of this estimate were tuned on simulated lookalikes, seen through a depth camera.
+        noise = noise + max(2.1 * float(np.median(squares)) - 0.36 * float(np.median(noise)), 0)
+        weights *= np.minimum(2.5 / (1.5 + squares / noise), 1)
 
-        system, target = _equations(loadings, offsets, weights / (noise + extra / 2))
+        system, target = _equations(loadings, offsets, weights / noise)
         precision, evidence = _without_nuisance(system, target)
         covariance = np.linalg.inv(precision)
         return covariance @ evidence, 1 - covariance.diagonal()

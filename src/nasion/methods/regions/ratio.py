@@ -71,17 +71,20 @@ class Ratio:
         return self._templates(identity[None] / np.sqrt(np.maximum(reliability, 1e-4)), grade)[0]
 
     def pool(self, templates: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """One template for each label: the weighted mean of its scans, at a better grade than any of them."""
+        """One template for each label: the weighted mean of its scans, at a grade no worse than their best."""
         order = np.argsort(labels, kind="stable")
         starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
-        codes, grades = templates[order, :-1], templates[order, -1]
-        weights = _PRECISIONS[grades].astype(np.float32)
+        grades = templates[order, -1]
+        vectors, weights = templates[order, :-1] / self.gains[grades], _PRECISIONS[grades].astype(np.float32)
         totals, best = np.add.reduceat(weights, starts), np.maximum.reduceat(weights, starts)
-        means = np.add.reduceat(codes / self.gains[grades] * weights[:, None], starts) / totals[:, None]
-        # Scans of one sitting share their errors, so precision grows only as the root of their number.
-        pooled_grades = np.abs(np.log(totals * best)[:, None] / 2 - np.log(_PRECISIONS)).argmin(axis=1)
-        alone = np.diff(starts, append=len(labels)) == 1
-        return np.where(alone[:, None], templates[order[starts]], self._templates(means, pooled_grades))
+        means = np.add.reduceat(vectors * weights[:, None], starts) / totals[:, None]
+        # Scans add to each other only as far as their errors differ, which frames of one sitting hardly do. At best,
+        # precision is taken to grow as the root of their number.
+        spread = np.add.reduceat(np.var(vectors - means[labels[order]], axis=1) * weights, starts)
+        expected = np.add.reduceat((1 - self.reliability[grades].mean(axis=1)) * weights, starts) * (1 - best / totals)
+        precisions = best * (totals / best) ** (np.minimum(spread / (expected + 1e-6), 1) / 2)
+        pooled = self._templates(means, np.abs(np.log(precisions[:, None] / _PRECISIONS)).argmin(axis=1))
+        return np.where((totals == best)[:, None], templates[order[starts]], pooled)
 
     def rows(self, templates: np.ndarray) -> Rows:
         """Work out each template's own terms."""
