@@ -11,11 +11,10 @@ from pathlib import Path
 from timeit import repeat
 
 import numpy as np
-from reading import Row
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
+from timing import Row, cores, print_rows
 
 import nasion
 from nasion.face import Face
@@ -34,7 +33,7 @@ SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
 
 def rows(n_people: int = 466, n_scans: int = 2410, clock: Callable[[], float] = time.perf_counter) -> list[Row]:
     """Time both. The defaults are the size of FRGC's neutral scans."""
-    with threadpool_limits(1):
+    with cores(1):
         face = nasion.prepare(SAMPLES / "ada" / "neutral.png")
         return [_histograms(face, clock), _training(n_people, n_scans, clock)]
 
@@ -63,8 +62,8 @@ def _training(n_people: int, n_scans: int, clock: Callable[[], float]) -> Row:
     start = clock()
     search.fit(vectors, labels[:, None] == np.arange(N_TIMED))
     theirs = (clock() - start) * n_people / N_TIMED
-    size = f"{n_people} people, {n_scans:,} scans"
-    return Row("Lei's SVMs, with the grid search", size, ours, f"scikit-learn (from {N_TIMED} people)", theirs)
+    size, note = f"{n_people} people, {n_scans:,} scans", f"The peer is scaled up from {N_TIMED} people's machines"
+    return Row("Lei's SVMs, with the grid search", size, ours, "scikit-learn", theirs, note=note)
 
 
 def _templates(n_people: int, n_scans: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,6 +75,4 @@ def _templates(n_people: int, n_scans: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 if __name__ == "__main__":
-    for row in rows():
-        times = f"{row.seconds:.4g} s; {row.peer} {row.peer_seconds:.4g} s; {row.peer_seconds / row.seconds:.0f}x"
-        print(f"{row.work}, {row.size}: {times}")
+    print_rows(rows())

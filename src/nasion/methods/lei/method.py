@@ -14,10 +14,9 @@ from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
-from nasion.methods.lei import closed_set, open_set
-from nasion.methods.lei.classifiers import Classifiers
+from nasion.methods.lei import closed_set
 from nasion.methods.lei.features import describe
-from nasion.methods.lei.open_set import Background
+from nasion.methods.lei.open_set import Background, Enrolled
 from nasion.methods.lei.settings import Settings
 
 
@@ -74,8 +73,8 @@ class Lei(Method):
     def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
         parts = _parted(index, self.settings.n_parts)
         if self._backgrounds:
-            classifiers = [Classifiers.from_arrays(part, self.settings.classifier) for part in parts]
-            return self._open_set(classifiers, probes, candidates)
+            enrolled = [Enrolled.from_arrays(part, self.settings.classifier) for part in parts]
+            return self._open_set(enrolled, probes, candidates)
         scores = closed_set.score(parts, self._parts(probes), self.settings)
         return scores if candidates is None else scores[:, candidates]
 
@@ -93,9 +92,9 @@ class Lei(Method):
         regions = settings.regions.split("+")
         return settings.concatenate([describe(face, region, settings.n_bins, settings.ranges) for region in regions])
 
-    def _open_set(self, parts: list[Classifiers], probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+    def _open_set(self, parts: list[Enrolled], probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
         """The regions count equally, because the probabilities of section 3.6 assume that the probe is enrolled."""
-        scores = [open_set.score(*pair, chosen) for pair in zip(parts, self._parts(probes), strict=True)]
+        scores = [part.score(own, chosen) for part, own in zip(parts, self._parts(probes), strict=True)]
         return np.mean(scores, axis=0)
 
     def _parts(self, vectors: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from nasion.archive import Arrays
 from nasion.learning.scaling import Scaling, within_subjects
-from nasion.learning.svm import each_against_all
+from nasion.learning.svm import Machines, each_against_all
 from nasion.methods.lei.classifiers import Classifiers, similarities
 
 # Tuned on simulated lookalikes. Gamma applies to the scaled vectors, so it follows the training people's spread.
@@ -24,8 +24,39 @@ C = 100.0
 GAMMA = 2.5
 # Below this, a likeness comes more from the negatives than from the subject, and may be negative.
 _FAINT = 0.01
+# The kernel between two neutral scans of a simulated person, and the most that a subject's likeness is raised by.
+_NEUTRAL_AGREEMENT = 0.65
+_MAX_GAIN = 1.6
 # When a background adapts, what it knew weighs as much as this many repeated scans.
 _PRIOR_SCANS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolled:
+    """Some subjects' classifiers, and the (q,) `scales` that make their outputs comparable."""
+
+    classifiers: Classifiers
+    scales: np.ndarray
+
+    def score(self, probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+        """How far each probe lies beyond the negatives' side of the margin, times the margin's width.
+
+        The distance of Eq. 6 cannot share one threshold between galleries: more scans of a subject narrow the margin,
+        which lifts every stranger towards the hyperplane. This product is a weighted mean of the probe's likeness to
+        the subject's scans, less that to their nearest negatives, so more scans give a stranger no more chances.
+        """
+        scales = self.scales if chosen is None else self.scales[chosen]
+        likeness = (self.classifiers.outputs(probes, chosen) + 1) * scales
+        return _unbounded(likeness) if self.classifiers.kind == "rbf" else likeness
+
+    def to_arrays(self) -> Arrays:
+        """What `from_arrays` needs."""
+        return {"scales": self.scales, **self.classifiers.to_arrays()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, kind: str) -> Self:
+        """Read what `to_arrays` gave."""
+        return cls(Classifiers.from_arrays(arrays, kind), arrays["scales"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,19 +88,26 @@ class Background:
         change = (change * np.linalg.norm(self.cohort) / np.linalg.norm(self.cohort @ change)).astype(np.float32)
         return type(self)(self.kind, Scaling(self.scaling.mean, self.scaling.factors @ change), self.cohort @ change)
 
-    def enrol(self, vectors: np.ndarray, labels: np.ndarray) -> Classifiers:
+    def enrol(self, vectors: np.ndarray, labels: np.ndarray) -> Enrolled:
         """Set each subject against the cohort and everybody else who is enrolled."""
-        labels = np.concatenate([np.full(len(self.cohort), -1), labels])
-        return Classifiers.train(np.vstack([self.cohort, vectors]), labels, self.kind, C, GAMMA)
+        with_cohort = np.concatenate([np.full(len(self.cohort), -1), labels])
+        classifiers = Classifiers.train(np.vstack([self.cohort, vectors]), with_cohort, self.kind, C, GAMMA)
+        scales = 1 / classifiers.machines.dual_sums
+        if self.kind == "rbf":
+            gains = [self._gain(vectors[labels == label], scale) for label, scale in enumerate(scales)]
+            scales *= np.minimum(gains, _MAX_GAIN)
+        return Enrolled(classifiers, scales)
 
-    def enrol_apart(self, vectors: np.ndarray) -> Classifiers:
+    def enrol_apart(self, vectors: np.ndarray) -> Enrolled:
         """Set each vector against the cohort alone."""
         if self.kind == "lda":  # It has no negatives, so the others make no difference.
             return self.enrol(vectors, np.arange(len(vectors)))
         across = similarities(vectors, self.cohort, self.kind, GAMMA)
         own = np.array([similarities(vector, vector, self.kind, GAMMA).item() for vector in vectors[:, None]])
         machines = each_against_all(self._cohort_gram, across, own, C)
-        return Classifiers(self.kind, GAMMA, np.vstack([self.cohort, vectors]), machines)
+        return Enrolled(
+            Classifiers(self.kind, GAMMA, np.vstack([self.cohort, vectors]), machines), 1 / machines.dual_sums
+        )
 
     def to_arrays(self) -> Arrays:
         """What `from_arrays` needs."""
@@ -84,17 +122,18 @@ class Background:
     def _cohort_gram(self) -> np.ndarray:
         return similarities(self.cohort, self.cohort, self.kind, GAMMA)
 
+    def _gain(self, own: np.ndarray, scale: float) -> float:
+        """Undo two things that lower a subject's scores, and strangers' with them, below a comparison's.
 
-def score(classifiers: Classifiers, probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
-    """How far each probe lies beyond the negatives' side of the margin, times the margin's width.
-
-    The distance of Eq. 6 cannot share one threshold between galleries: more scans of a subject narrow the margin,
-    which lifts every stranger towards the hyperplane. This product is a weighted mean of the probe's likeness to
-    the subject's scans, less its likeness to their nearest negatives, so more scans give a stranger no more chances.
-    """
-    dual_sums = classifiers.machines.dual_sums[slice(None) if chosen is None else chosen]
-    likeness = (classifiers.outputs(probes, chosen) + 1) / dual_sums
-    return _unbounded(likeness) if classifiers.kind == "rbf" else likeness
+        Other enrolled people narrow the margin. And scans that differ more than neutral ones do, as under
+        expressions, are each further from every probe.
+        """
+        among, across = similarities(own, own, self.kind, GAMMA), similarities(own, self.cohort, self.kind, GAMMA)
+        alone = Machines.solve([(np.block([[among, across], [across.T, self._cohort_gram]]), np.arange(len(own)))], C)
+        agreement = among[np.triu_indices(len(own), 1)].mean() if len(own) > 1 else 1
+        return math.sqrt(_NEUTRAL_AGREEMENT / np.clip(agreement, _FAINT, _NEUTRAL_AGREEMENT)) / (
+            alone.dual_sums[0] * scale
+        )
 
 
 def _unbounded(likeness: np.ndarray) -> np.ndarray:

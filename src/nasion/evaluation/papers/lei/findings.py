@@ -83,7 +83,7 @@ def _with_curves(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
     notes.append(
         "VR is at 0.1% false accepts, and is left out below 3,000 impostor pairs. The paper stretches each probe's "
         "scores from 0 to 1 (Eq. 8), which assumes that everybody is enrolled; only the VR without it compares with "
-        "other work."
+        "other work. Every misnamed probe then gives an impostor the top score, so too many of them leave a VR of 0."
     )
     return ("Rank-1", "VR with min-max", "VR without"), rows, curves, notes
 
