@@ -154,17 +154,15 @@ def test_strangers_score_no_higher_in_any_gallery_than_in_a_comparison(n_people,
     assert np.mean(np.diag(scores) >= threshold) >= 0.85
 
 
-def test_scans_that_differ_and_other_enrolled_people_do_not_cost_a_person_their_match():
-    rng = np.random.default_rng(0)
-    people, labels = rng.normal(size=(160, 1, 40)), np.arange(180) // 3
-    background = Background.train(
-        (people[60:] + rng.normal(0, 0.3, (100, 3, 40))).reshape(-1, 40).astype("f"), np.arange(300) // 3, "rbf"
+def test_other_enrolled_people_do_not_lower_a_persons_score_for_their_own_scan():
+    rng, labels = np.random.default_rng(0), np.arange(300) // 3
+    scans = (rng.normal(size=(100, 12))[labels] + rng.normal(0, 0.3, (300, 12))).astype(np.float32)
+    background = Background.train(scans, labels, "rbf")
+    method, enrolled = Lei([background]), background.scaling(scans[::3])
+    searched = method.score(method.index(enrolled, np.arange(100)), enrolled)
+    assert np.median(np.diag(searched)) == pytest.approx(
+        np.median(np.diag(method.compare(enrolled, enrolled))), abs=0.1
     )
-    noise = np.array([0.3, 0.3, 0.5, 0.5])[:, None] * rng.normal(size=(60, 4, 40))
-    scans, method = background.scaling((people[:60] + noise).astype("f")), Lei([background])
-    compared = np.diag(method.compare(scans[:, 1], scans[:, 0]))
-    searched = np.diag(method.score(method.index(scans[:, 1:].reshape(-1, 40), labels), scans[:, 0]))
-    assert np.median(searched) == pytest.approx(np.median(compared), abs=0.2)
 
 
 def test_adapting_discounts_what_varies_in_a_person_and_keeps_the_scale():

@@ -24,8 +24,7 @@ C = 100.0
 GAMMA = 2.5
 # Below this, a likeness comes more from the negatives than from the subject, and may be negative.
 _FAINT = 0.01
-# The kernel between two neutral scans of a simulated person, and the most that a subject's likeness is raised by.
-_NEUTRAL_AGREEMENT = 0.65
+# A margin narrowed by more than this is one person under two names, and widening it would only magnify noise.
 _MAX_GAIN = 1.6
 # When a background adapts, what it knew weighs as much as this many repeated scans.
 _PRIOR_SCANS = 500
@@ -94,8 +93,9 @@ class Background:
         classifiers = Classifiers.train(np.vstack([self.cohort, vectors]), with_cohort, self.kind, C, GAMMA)
         scales = 1 / classifiers.machines.dual_sums
         if self.kind == "rbf":
-            gains = [self._gain(vectors[labels == label], scale) for label, scale in enumerate(scales)]
-            scales *= np.minimum(gains, _MAX_GAIN)
+            # The others narrow a subject's margin, which would lower every score against them.
+            alone = np.array([self._scale_alone(vectors[labels == label]) for label in range(len(scales))])
+            scales = np.minimum(alone, _MAX_GAIN * scales)
         return Enrolled(classifiers, scales)
 
     def enrol_apart(self, vectors: np.ndarray) -> Enrolled:
@@ -122,18 +122,11 @@ class Background:
     def _cohort_gram(self) -> np.ndarray:
         return similarities(self.cohort, self.cohort, self.kind, GAMMA)
 
-    def _gain(self, own: np.ndarray, scale: float) -> float:
-        """Undo two things that lower a subject's scores, and strangers' with them, below a comparison's.
-
-        Other enrolled people narrow the margin. And scans that differ more than neutral ones do, as under
-        expressions, are each further from every probe.
-        """
+    def _scale_alone(self, own: np.ndarray) -> float:
+        """The scale of a subject with these vectors, were nobody else enrolled."""
         among, across = similarities(own, own, self.kind, GAMMA), similarities(own, self.cohort, self.kind, GAMMA)
-        alone = Machines.solve([(np.block([[among, across], [across.T, self._cohort_gram]]), np.arange(len(own)))], C)
-        agreement = among[np.triu_indices(len(own), 1)].mean() if len(own) > 1 else 1
-        return math.sqrt(_NEUTRAL_AGREEMENT / np.clip(agreement, _FAINT, _NEUTRAL_AGREEMENT)) / (
-            alone.dual_sums[0] * scale
-        )
+        gram = np.block([[among, across], [across.T, self._cohort_gram]])
+        return 1 / Machines.solve([(gram, np.arange(len(own)))], C).dual_sums[0]
 
 
 def _unbounded(likeness: np.ndarray) -> np.ndarray:
