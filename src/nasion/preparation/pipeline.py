@@ -44,8 +44,7 @@ def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = Fal
     ScanError
         If it cannot be read, or its scale is unknown.
     """
-    if preparation not in REVISIONS:
-        raise ModelError(f"there is no preparation called {preparation!r}", f"Use {' or '.join(REVISIONS)}.")
+    check_preparation(preparation)
     stages = run_stages(scan)
     if stages.refusal:
         raise stages.refusal
@@ -54,6 +53,12 @@ def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = Fal
 
         return prepare_as_published(stages.located.scan, stages.face, cropped=cropped)
     return stages.face
+
+
+def check_preparation(name: str) -> None:
+    """Raise ModelError unless there is a preparation of this name."""
+    if name not in REVISIONS:
+        raise ModelError(f"there is no preparation called {name!r}", f"Use {' or '.join(REVISIONS)}.")
 
 
 def run_stages(scan: ScanLike) -> Stages:
