@@ -11,9 +11,9 @@ from pathlib import Path
 from timeit import repeat
 
 import numpy as np
-from reading import Row
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
+from timing import Row, print_rows
 
 import nasion
 from nasion.methods.lin import Lin
@@ -57,6 +57,4 @@ def _all_pairs(n_scans: int, clock: Callable[[], float]) -> Row:
 
 
 if __name__ == "__main__":
-    for row in rows():
-        times = f"{1000 * row.seconds:10.2f} ms  {row.peer:6}{1000 * row.peer_seconds:10.2f} ms"
-        print(f"{row.work:26}{row.size:>18}{times}{row.peer_seconds / row.seconds:6.1f}x")
+    print_rows(rows())
