@@ -21,7 +21,7 @@ from urllib.parse import SplitResult, urlsplit
 
 import httpx
 import psutil
-from reading import Row
+from timing import Row
 from threadpoolctl import threadpool_limits
 
 import nasion

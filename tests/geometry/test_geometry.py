@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from nasion.geometry import filters, mesh, neighbours, rigid
+from nasion.geometry.linear import solve_positive
 from nasion.geometry.voxels import voxel_means
 
 seeds = st.integers(0, 1000)
@@ -23,6 +24,13 @@ def test_rotation_agrees_with_scipy_and_inverse_undoes_it(seed):
     matrix = rigid.motion(rigid.rotation_about(vector), shift)
     np.testing.assert_allclose(matrix[:3, :3], Rotation.from_rotvec(vector).as_matrix(), atol=1e-12)
     np.testing.assert_allclose(rigid.move(rigid.move(vector, matrix), rigid.inverse(matrix)), vector, atol=1e-12)
+
+
+@given(seeds, st.integers(1, 40))
+def test_solving_agrees_with_numpy(seed, size):
+    rows = np.random.default_rng(seed).normal(size=(60, size + 1))
+    system, target = rows[:, 1:].T @ rows[:, 1:], rows[:size, 0]
+    np.testing.assert_allclose(solve_positive(system, target), np.linalg.solve(system, target), atol=1e-9)
 
 
 @given(seeds)

@@ -45,11 +45,14 @@ class Search:
         """For each of the stacked templates, the `top` subjects most like it, best first."""
         found: list[list[Candidate]] = [[] for _ in probes]
         for block in self.blocks:
-            scores = self.method.score(block.index, probes)
-            leaders = np.argpartition(-scores, min(top, len(block.subjects)) - 1, axis=1)[:, :top]
-            for candidates, row, labels in zip(found, scores, leaders, strict=True):
-                candidates.extend(Candidate(block.subjects[label], row[label].item()) for label in labels)
-        return [sorted(candidates, key=lambda one: (-one.score, one.subject))[:top] for candidates in found]
+            for leaders, row in zip(found, self.method.score(block.index, probes), strict=True):
+                # After the first block, hardly anyone reaches the last of the leaders.
+                labels = np.flatnonzero(row >= (leaders[-1].score if len(leaders) == top else -np.inf))
+                if len(labels) > top:
+                    labels = labels[np.argpartition(row[labels], -top)[-top:]]
+                leaders.extend(Candidate(block.subjects[label], row[label].item()) for label in labels)
+                leaders[:] = sorted(leaders, key=lambda one: (-one.score, one.subject))[:top]
+        return found
 
     def score(self, subject: str, probe: np.ndarray) -> float | None:
         """One template's score against one subject, or None if they have no usable scan."""

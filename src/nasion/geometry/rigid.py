@@ -7,8 +7,8 @@ import numpy as np
 
 def motion(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """The motion that turns by the (3, 3) `rotation` and then moves by the (3,) `translation`."""
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = rotation, translation
+    matrix = np.zeros((4, 4))
+    matrix[:3, :3], matrix[:3, 3], matrix[3, 3] = rotation, translation, 1
     return matrix
 
 
@@ -26,8 +26,15 @@ def rotation_about(vector: np.ndarray) -> np.ndarray:
     """The (3, 3) rotation about `vector` by its length in radians (Rodrigues' formula)."""
     x, y, z = vector.tolist()
     angle = math.hypot(x, y, z) or 1e-12
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) / angle
-    return np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+    x, y, z, c, s = x / angle, y / angle, z / angle, math.cos(angle), math.sin(angle)
+    t = 1 - c
+    return np.array(
+        [
+            [t * x * x + c, t * x * y - s * z, t * x * z + s * y],
+            [t * x * y + s * z, t * y * y + c, t * y * z - s * x],
+            [t * x * z - s * y, t * y * z + s * x, t * z * z + c],
+        ]
+    )
 
 
 def head_rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nasion.geometry.linear import solve_positive
 from nasion.geometry.rigid import motion, rotation_about
 from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
@@ -107,7 +108,7 @@ def _solve(rows: np.ndarray, coefficients: np.ndarray, is_action_unit: np.ndarra
     stiffness[units[present[units] < 0]] = _AGAINST_NEGATIVE
     for _ in range(3 if len(units) else 1):
         np.fill_diagonal(system, data_stiffness + stiffness)
-        change = np.linalg.solve(system, -slope - stiffness * present)
+        change = solve_positive(system, -slope - stiffness * present)
         # Reweighted, the normal prior acts as an exponential one, which holds the unused units at rest.
         pulls = (present + change)[units]
         stiffness[units] = np.where(pulls < 0, _AGAINST_NEGATIVE, 2 / (np.abs(pulls) + 0.15))

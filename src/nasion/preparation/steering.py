@@ -24,7 +24,7 @@ _PATCH = 3
 def steer(shape: FaceShape, cloud: Cloud, fitted: Fit) -> Fit:
     """Apply the shipped corrections, one stage after another."""
     for error_mm, regression in zip(STAGES_MM, _regressions(), strict=True):
-        fitted = corrected(shape, cloud, fitted, symptoms(fitted, error_mm) @ regression)
+        fitted = corrected(shape, cloud, fitted, np.dot(symptoms(fitted, error_mm), regression))
     return fitted
 
 

@@ -87,14 +87,19 @@ def _angle_deg(versine: float) -> float:
 
 
 @kernel
-def _triangle(corners: np.ndarray, i: int, later: tuple[float, ...]) -> _Four:
-    """A, C, D and N (section 3.3.1) of the triangle between seed `i` and a `later` one."""
+def _triangle(corners: np.ndarray, i: int, later: tuple[float, ...]) -> tuple[float, float, float]:
+    """For seed `i` and a `later` one: their distance, and the versines at the nose tip and against the z axis."""
     dx, dy, dz = later[0] - corners[0, i], later[1] - corners[1, i], later[2] - corners[2, i]
     du, dv, dw = later[3] - corners[3, i], later[4] - corners[4, i], later[5] - corners[5, i]
     distance = math.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
-    versine = _HALF * (du * du + dv * dv + dw * dw)
-    radius = _HALF * distance / math.sqrt(abs(versine * (_TWO - versine)) + _TINY)
-    return _angle_deg(versine), radius, distance, _angle_deg(_ONE - dz / distance)
+    return distance, _HALF * (du * du + dv * dv + dw * dw), _ONE - dz / distance
+
+
+@kernel
+def _features(distance: float, at_tip: float, against_z: float) -> _Four:
+    """A, C, D and N (section 3.3.1) of a `_triangle`."""
+    radius = _HALF * distance / math.sqrt(abs(at_tip * (_TWO - at_tip)) + _TINY)
+    return _angle_deg(at_tip), radius, distance, _angle_deg(against_z)
 
 
 @kernel
@@ -108,7 +113,7 @@ def _own_ranges(corners: np.ndarray) -> np.ndarray:
     ranges[:, 0], ranges[:, 1] = np.inf, -np.inf
     for last in range(corners.shape[1]):
         for i in range(last):
-            for feature, value in enumerate(_triangle(corners, i, _corner(corners, last))):
+            for feature, value in enumerate(_features(*_triangle(corners, i, _corner(corners, last)))):
                 ranges[feature, 0], ranges[feature, 1] = min(ranges[feature, 0], value), max(ranges[feature, 1], value)
     return ranges
 
@@ -127,11 +132,15 @@ def _count(corners: np.ndarray, n_bins: int, scales: _Four, offsets: _Four) -> n
     """
     n_seeds, top = corners.shape[1], np.float32(n_bins - 1)
     cells, tables = np.empty((2, n_seeds), np.uint32), np.zeros((2, n_bins * n_bins), np.int32)
+    triangles = np.empty((3, n_seeds), np.float32)
     for last in range(n_seeds):
         later = _corner(corners, last)
-        # Running on to a whole number of vectors is quicker than finishing one value at a time.
-        for i in range(min((last + 15) & -16, n_seeds)):
-            a, c, d, n = _triangle(corners, i, later)
+        # Two short loops that run on to a whole number of vectors are quicker than one long, exact one.
+        padded = min((last + 7) & -8, n_seeds)
+        for i in range(padded):
+            triangles[0, i], triangles[1, i], triangles[2, i] = _triangle(corners, i, later)
+        for i in range(padded):
+            a, c, d, n = _features(triangles[0, i], triangles[1, i], triangles[2, i])
             cells[0, i] = _bin(a * scales[0] + offsets[0], top) * n_bins + _bin(d * scales[2] + offsets[2], top)
             cells[1, i] = _bin(c * scales[1] + offsets[1], top) * n_bins + _bin(n * scales[3] + offsets[3], top)
         for i in range(last):

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from nasion.geometry.linear import solve_positive
 from nasion.learning.pca import principal_axes
 
 N_IDENTITY = 160
@@ -51,7 +52,7 @@ class Factors:
         noise, weights = self.noise[used], weights[used] / _SITES_PER_WITNESS
 
         system, target = _equations(loadings, offsets, weights / (noise + (0.6 * noise_mm) ** 2))
-        squares = (offsets - loadings @ np.linalg.solve(system, target)) ** 2
+        squares = (offsets - loadings @ solve_positive(system, target).astype(np.float32)) ** 2
         # The factors of this estimate were tuned on simulated lookalikes, seen through a depth camera.
         noise = noise + max(2.1 * float(np.median(squares)) - 0.36 * float(np.median(noise)), 0)
         weights *= np.minimum(2.5 / (1.5 + squares / noise), 1)
@@ -96,7 +97,7 @@ def _equations(loadings: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -
     weighted = loadings * roots[:, None]
     system = weighted.T @ weighted
     system[np.diag_indices_from(system)] += 1
-    return system, (offsets * roots) @ weighted
+    return system, np.dot(offsets * roots, weighted)
 
 
 def _without_nuisance(system: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
