@@ -21,8 +21,8 @@ from urllib.parse import SplitResult, urlsplit
 
 import httpx
 import psutil
-from timing import Row
 from threadpoolctl import threadpool_limits
+from timing import Row, print_rows
 
 import nasion
 from nasion import parallel
@@ -154,6 +154,4 @@ def _call(gallery: nasion.Gallery, jobs: list[Job]) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    for row in rows():
-        times = f"{row.seconds:6.1f} s, {row.peer} {row.peer_seconds:.1f} s"
-        print(f"{row.work:16}{row.size}{times}: {row.peer_seconds / row.seconds:.0%} of its throughput")
+    print_rows(rows())

@@ -4,7 +4,7 @@ import ctypes
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,4 +69,5 @@ def _status_mb(field: str) -> float:
 
 def _pin(chosen: set[int]) -> None:
     for thread in Path("/proc/self/task").iterdir():
-        os.sched_setaffinity(int(thread.name), chosen)
+        with suppress(ProcessLookupError):  # The thread has just ended.
+            os.sched_setaffinity(int(thread.name), chosen)

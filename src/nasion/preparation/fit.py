@@ -98,16 +98,16 @@ def _linearise(
 
 def _solve(rows: np.ndarray, coefficients: np.ndarray, is_action_unit: np.ndarray) -> np.ndarray:
     """The turn, shift and change of coefficients that best meet the equations, whose last column is their error."""
-    products = (rows.T @ rows).astype(np.float64)
+    products = np.dot(rows.T, rows).astype(np.float64)
     system, slope = products[:-1, :-1], products[:-1, -1]
     data_stiffness = system.diagonal().copy()
     # The pose is damped only enough to stay put when no point lies over the face.
-    stiffness = np.concatenate([[10.0] * 3, [0.01] * 3, np.ones(len(coefficients))])
-    present = np.concatenate([np.zeros(6), coefficients])
+    stiffness, present = np.ones(len(slope)), np.zeros(len(slope))
+    stiffness[:3], stiffness[3:6], present[6:] = 10, 0.01, coefficients
     units = 6 + np.flatnonzero(is_action_unit)
     stiffness[units[present[units] < 0]] = _AGAINST_NEGATIVE
     for _ in range(3 if len(units) else 1):
-        np.fill_diagonal(system, data_stiffness + stiffness)
+        system.flat[:: len(slope) + 1] = data_stiffness + stiffness
         change = solve_positive(system, -slope - stiffness * present)
         # Reweighted, the normal prior acts as an exponential one, which holds the unused units at rest.
         pulls = (present + change)[units]

@@ -26,6 +26,7 @@ _GAUSSIAN_MM = 1.0
 _HIDDEN_MM = 3.0
 # A cubic overshoots across a wide hole with a steep rim, such as an open mouth. It is held this near a smooth fill.
 _MAX_BULGE_MM = 4.0
+_MIN_RIM_PIXELS = 20
 _SETTLED_DEG = 0.1
 _MAX_TURNS = 20
 
@@ -90,9 +91,10 @@ def _fill_bicubic(depth: np.ndarray) -> np.ndarray:
     """Fill the holes that have surface all around them with a cubic patchwork through their rims."""
     known = np.isfinite(depth)
     holes = ndimage.binary_fill_holes(known) & ~known
-    if not holes.any():
+    # The pixels at a hole's very edge have points on one side only, and would start the cubic off at a wrong slope.
+    rims = ndimage.binary_dilation(holes, iterations=4) & ~ndimage.binary_dilation(holes) & known
+    if np.count_nonzero(rims) < _MIN_RIM_PIXELS:
         return depth
-    rims = ndimage.binary_dilation(holes, iterations=2) & known
     patches = interpolate.griddata(np.argwhere(rims), depth[rims], np.argwhere(holes), method="cubic")
     filled, smooth = depth.copy(), fill_holes(depth)[holes]
     filled[holes] = np.clip(patches, smooth - _MAX_BULGE_MM, smooth + _MAX_BULGE_MM)

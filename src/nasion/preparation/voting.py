@@ -61,9 +61,11 @@ def vote_table() -> VoteTable:
 
 def frames(normals: np.ndarray, across: np.ndarray) -> np.ndarray:
     """(k, 3, 3) rotations whose rows are an x axis as near to `across` as can be, a y axis and each normal."""
-    y = np.cross(normals, across)
-    y /= np.linalg.norm(y, axis=1, keepdims=True)
-    return np.stack([np.cross(y, normals), y, normals], axis=1).astype(np.float32)
+    x = across - normals * np.sum(across * normals, axis=1, keepdims=True)
+    rows = np.empty((len(normals), 3, 3), np.float32)
+    rows[:, 0], rows[:, 2] = x / np.sqrt(np.sum(x * x, axis=1, keepdims=True)), normals
+    rows[:, 1] = np.cross(rows[:, 2], rows[:, 0])
+    return rows
 
 
 def pair_up(cloud: Cloud, keypoints: np.ndarray, keypoint_frames: np.ndarray) -> Pairs:
