@@ -16,6 +16,7 @@ from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.methods.fusion import Fusion
+from nasion.parallel import one_blas_thread
 from nasion.preparation import REVISIONS, check_preparation, prepare
 from nasion.readers import ScanLike
 
@@ -54,6 +55,7 @@ class Model:
             )
         return scan
 
+    @one_blas_thread
     def encode(self, scan: ScanLike | Face) -> np.ndarray:
         """The template of a scan or a prepared face."""
         return self.method.encode(self.prepare(scan))

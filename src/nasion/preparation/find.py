@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from nasion.geometry.rigid import inverse, move
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.fit import FINE, ROUGH, Fit, fit
+from nasion.preparation.likeness import AMPLE_SUPPORT, CERTAIN, LIKELY, is_promising, likeness_of
 from nasion.preparation.shape import face_shape
 from nasion.preparation.steering import steer
 from nasion.preparation.voting import vote, vote_table
@@ -22,13 +22,12 @@ _AGREEMENT_MM = 18.0
 _HEAD_CENTRE = np.array([0.0, -5.0, -35.0])
 _HEAD_RADIUS_MM = 115.0
 _HINT_MM = 40.0
-_RAYS_FROM_MM = 100
-_MIN_SHARE_INSIDE, _MIN_SHARE_OF_RAYS = 0.17, 0.42
+_MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
 
-# Support for a pose. A simulated face has 300 from the front and 25 in profile; a shoulder has about 20.
-_MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER, _AMPLE_SUPPORT, _OVERWHELMING_SUPPORT = 3.0, 35.0, 60.0, 130.0
-# Likeness to a face, out of 2. Of simulated faces, half covered, 99% pass 1.2; of wrong poses, 99% stay under 1.
-_WORTH_FITTING, _LIKELY, CERTAIN = 1.0, 1.15, 1.2
+# A head is seen along a square of rays from a point this far behind its nose. A whole face meets nearly half of them.
+_RAYS_FROM_MM, _RAYS_ACROSS = 100, 29
+_INSIDE_MM = 9.0
+_MIN_SHARE_INSIDE, _MIN_SHARE_OF_RAYS = 0.17, 0.42
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
             break
         if any(_same_head(pose, other.fit.scan_to_shape) for other in found):
             continue
-        if face := _examine(cloud, pose, support if nose is None else max(support, _AMPLE_SUPPORT)):
+        if face := _examine(cloud, pose, support if nose is None else max(support, AMPLE_SUPPORT)):
             is_new = not any(_same_head(face.fit.scan_to_shape, other.fit.scan_to_shape) for other in found)
             (found if face.likeness >= CERTAIN and is_new else doubtful).append(face)
     return found or sorted(doubtful, key=lambda face: face.likeness)[-1:]
@@ -91,10 +90,11 @@ def _outside(head: Cloud, pose: np.ndarray) -> Cloud:
     z = z + _RAYS_FROM_MM
     radii = np.sqrt(x * x + y * y + z * z)
     in_front = (z > 0.6 * radii) & (head.weights > 0.5)
-    rays = np.where(in_front, np.rint(14 * x / radii + 14) * 29 + np.rint(14 * y / radii + 14), 0).astype(int)
-    outermost = np.zeros(29 * 29, np.float32)
+    rows, cols = (np.rint((part / radii + 1) * (_RAYS_ACROSS // 2)) for part in (x, y))
+    rays = np.where(in_front, rows * _RAYS_ACROSS + cols, 0).astype(int)
+    outermost = np.zeros(_RAYS_ACROSS**2, np.float32)
     np.maximum.at(outermost, rays, radii)
-    inside = in_front & (radii < outermost[rays] - 9)
+    inside = in_front & (radii < outermost[rays] - _INSIDE_MM)
     # A scan from one side has a few such points too, under the nose or behind a hand, and they are skin.
     is_modelled = inside.sum() > _MIN_SHARE_INSIDE * in_front.sum() and np.mean(outermost > 0) > _MIN_SHARE_OF_RAYS
     return head.part(~inside) if is_modelled else head
@@ -108,42 +108,10 @@ def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
 
 def _examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
     """Fit the deformable face from this pose, and give up as soon as it is clear that this is no face."""
-    # A noisy face lies loosely about any fit, but no other thing gets so many votes.
-    slack = min(max(support / _OVERWHELMING_SUPPORT, 1), 2.5)
     head, rough = fit_roughly(cloud, pose)
-    if _agreement(rough, tolerance_mm=3.0 * slack) < _WORTH_FITTING:
+    if not is_promising(rough, support):
         return None
     steered = steer(face_shape(), head, rough)
     fine = fit(face_shape(), head, steered.scan_to_shape, steered.coefficients, FINE)
-    likeness = _agreement(fine, tolerance_mm=1.5 * slack) - _doubt(fine, support, slack) if len(fine.errors) else 0
-    return Found(fine, head, likeness) if likeness >= _LIKELY else None
-
-
-def _doubt(fitted: Fit, support: float, slack: float) -> float:
-    """What gives away the things that agree with a face by chance."""
-    # Enough modes can be bent to fit an ear, but only by making a very unlikely person.
-    strangeness = np.sum(fitted.coefficients[~face_shape().is_expression] ** 2) / 500
-    # Folds of cloth can come close, but few keypoints vote for them.
-    unpopularity = 0.15 * max(np.log(_AMPLE_SUPPORT / support), 0)
-    # A spout can pass for a nose, but not the pot for the rest.
-    looseness = 0.3 * max(np.median(np.abs(fitted.errors)) / slack - 0.8, 0)
-    return float(strangeness + unpopularity + looseness)
-
-
-def _agreement(fitted: Fit, *, tolerance_mm: float) -> float:
-    """The share of points that lie on the fitted surface over the middle of the face, plus that over the nose."""
-    errors = fitted.errors / tolerance_mm
-    close = fitted.weights / (1 + errors * errors) ** 2
-    # What lies well above a face may be hair or a hand, so it counts less against it.
-    expected = fitted.weights * np.where(errors > 2.5, 0.3, 1)
-    parts, least_points = _parts()
-    over = parts[:, fitted.matches]
-    return float(np.sum(over @ close / np.maximum(over @ expected, least_points)))
-
-
-@cache
-def _parts() -> tuple[np.ndarray, np.ndarray]:
-    """The vertices of the middle of the face and of the nose, and how many points a profile has on each."""
-    flat = face_shape().mean[:, :2]
-    middle, nose = (np.linalg.norm((flat - [0, y]) / radii, axis=1) < 1 for y, radii in ((5, [52, 50]), (12, [20, 28])))
-    return np.stack([middle, nose]).astype(np.float32), np.array([110, 30])
+    likeness = likeness_of(fine, support)
+    return Found(fine, head, likeness) if likeness >= LIKELY else None

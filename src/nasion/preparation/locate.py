@@ -7,7 +7,8 @@ import numpy as np
 from nasion.errors import NoFaceError, ScanError
 from nasion.geometry.rigid import move
 from nasion.preparation.cloud import thin
-from nasion.preparation.find import CERTAIN, Found, find_faces
+from nasion.preparation.find import Found, find_faces
+from nasion.preparation.likeness import CERTAIN
 from nasion.preparation.shape import face_shape
 from nasion.scan import Scan
 

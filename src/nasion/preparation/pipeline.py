@@ -7,6 +7,7 @@ import numpy as np
 from nasion.errors import ModelError, NoFaceError
 from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face, ShapeFit
 from nasion.geometry.rigid import motion, move
+from nasion.parallel import one_blas_thread
 from nasion.preparation.assess import assess, refusal
 from nasion.preparation.fit import Fit
 from nasion.preparation.locate import Located, locate
@@ -28,6 +29,7 @@ class Stages:
     refusal: NoFaceError | None
 
 
+@one_blas_thread
 def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Face:
     """Find the face in a scan, and turn it into a frontal range image.
 
@@ -61,6 +63,7 @@ def check_preparation(name: str) -> None:
         raise ModelError(f"there is no preparation called {name!r}", f"Use {' or '.join(REVISIONS)}.")
 
 
+@one_blas_thread
 def run_stages(scan: ScanLike) -> Stages:
     """Locate, register, resample and assess. Raises ScanError if there is no face to go on with."""
     located = locate(as_scan(scan))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.geometry.rigid import head_rotation, inverse, motion, move
+from nasion.parallel import one_blas_thread
 from nasion.scan import Scan
 from nasion.simulation import attire
 from nasion.simulation.expressions import express
@@ -64,6 +65,7 @@ class Capture:
         return Scan(self.points, self.triangles, units="mm", sensor=sensor, source="<simulated>")
 
 
+@one_blas_thread
 def capture(kit: FaceKit, person: Person, take: Take) -> Capture:
     """Scan a person. The result depends on the arguments alone, never on order or threads."""
     rig = rig_of(kit)

@@ -1,0 +1,64 @@
+"""How much like a face the thing under a fit is, out of 2.
+
+Of simulated faces, half of them partly covered, 99% pass 1.2. Of wrong poses and other objects, 99% stay under 1.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from nasion.preparation.fit import Fit
+from nasion.preparation.shape import face_shape
+
+LIKELY, CERTAIN = 1.15, 1.2
+
+# The votes' support for a pose. A simulated face has 300 from the front and 25 in profile; a shoulder has about 20.
+AMPLE_SUPPORT = 60.0
+_OVERWHELMING_SUPPORT = 130.0
+
+
+def is_promising(rough: Fit, support: float) -> bool:
+    """Whether a rough fit is worth finishing."""
+    return _agreement(rough, tolerance_mm=3.0 * _slack(support)) >= 1
+
+
+def likeness_of(fine: Fit, support: float) -> float:
+    """How well the points agree with a finished fit, less what speaks against it."""
+    if len(fine.errors) == 0:
+        return 0.0
+    return _agreement(fine, tolerance_mm=1.5 * _slack(support)) - _doubt(fine, support)
+
+
+def _slack(support: float) -> float:
+    """A noisy face lies loosely about any fit, but nothing else gets so many votes."""
+    return min(max(support / _OVERWHELMING_SUPPORT, 1), 2.5)
+
+
+def _doubt(fitted: Fit, support: float) -> float:
+    """What gives away the things that agree with a face by chance."""
+    # Enough modes can be bent to fit an ear, but only by making a very unlikely person.
+    strangeness = np.sum(fitted.coefficients[~face_shape().is_expression] ** 2) / 500
+    # Folds of cloth can come close, but few keypoints vote for them.
+    unpopularity = 0.15 * max(np.log(AMPLE_SUPPORT / support), 0)
+    # A spout can pass for a nose, but not the pot for the rest.
+    looseness = 0.3 * max(np.median(np.abs(fitted.errors)) / _slack(support) - 0.8, 0)
+    return float(strangeness + unpopularity + looseness)
+
+
+def _agreement(fitted: Fit, *, tolerance_mm: float) -> float:
+    """The share of points that lie on the fitted surface over the middle of the face, plus that over the nose."""
+    errors = fitted.errors / tolerance_mm
+    close = fitted.weights / (1 + errors * errors) ** 2
+    # What lies well above a face may be hair or a hand, so it counts less against it.
+    expected = fitted.weights * np.where(errors > 2.5, 0.3, 1)
+    parts, least_points = _parts()
+    over = parts[:, fitted.matches]
+    return float(np.sum(over @ close / np.maximum(over @ expected, least_points)))
+
+
+@cache
+def _parts() -> tuple[np.ndarray, np.ndarray]:
+    """The vertices of the middle of the face and of the nose, and how many points a profile has on each."""
+    flat = face_shape().mean[:, :2]
+    middle, nose = (np.linalg.norm((flat - [0, y]) / radii, axis=1) < 1 for y, radii in ((5, [52, 50]), (12, [20, 28])))
+    return np.stack([middle, nose]).astype(np.float32), np.array([110, 30])
