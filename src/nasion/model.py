@@ -55,7 +55,7 @@ class Model:
             )
         return scan
 
-    @one_blas_thread
+    @one_blas_thread()
     def encode(self, scan: ScanLike | Face) -> np.ndarray:
         """The template of a scan or a prepared face."""
         return self.method.encode(self.prepare(scan))

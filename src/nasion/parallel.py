@@ -1,15 +1,14 @@
 """Per-scan work, spread over this machine's cores or over a Dask cluster, with progress."""
 
 import os
-import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ContextDecorator, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -30,37 +29,6 @@ class _Workers:
     count: int
     batch_size: int
 
-
-class _OneBlasThread(ContextDecorator):
-    """Holds NumPy's BLAS to one thread while any thread is inside, as a `with` block or a decorator.
-
-    More threads gain nothing on one scan's matrices, and round differently, so that a result would depend on the
-    machine's cores and on whether the scan came alone or in a batch.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._n_inside = threading.Lock(), 0
-
-    @cached_property
-    def _libraries(self) -> Any:
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._n_inside == 0:
-                self._limits = self._libraries.limit(limits=1, user_api="blas")
-            self._n_inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._n_inside -= 1
-            if self._n_inside == 0:
-                self._limits.restore_original_limits()
-
-
-one_blas_thread = _OneBlasThread()
 
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 _client: ContextVar[Any] = ContextVar("client", default=None)
@@ -122,6 +90,24 @@ def cluster(address: str | None) -> Iterator[None]:
         raise NasionError(f"the cluster gave up on the work ({error})", remedy, address) from None
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold NumPy's BLAS to one thread, in a `with` block or as a decorator.
+
+    More threads gain nothing on one scan's matrices, and round differently, so that a result would depend on the
+    machine's cores and on whether the scan came alone or in a batch.
+    """
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def n_cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -140,7 +126,7 @@ def _run_batch(function: Callable[[_Item], _Result], batch: Sequence[_Item]) -> 
     results: list[_Result | ScanError] = []
     for item in batch:
         try:
-            with one_blas_thread:
+            with one_blas_thread():
                 results.append(function(item))
         except ScanError as error:
             # A fresh error, because this one's traceback keeps the whole scan alive.
@@ -171,7 +157,7 @@ def _in_order(run: Callable[[Sequence[_Item]], list[_Result]], items: Sequence[_
 def _threads(run: Callable[[Sequence[Any]], Any]) -> Iterator[_Workers]:
     from threadpoolctl import threadpool_limits
 
-    with one_blas_thread, threadpool_limits(limits=1), ThreadPoolExecutor(n_cores()) as pool:
+    with threadpool_limits(limits=1), ThreadPoolExecutor(n_cores()) as pool:
         yield _Workers(lambda batch: pool.submit(run, batch), n_cores(), batch_size=1)
 
 

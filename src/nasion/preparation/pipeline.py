@@ -29,7 +29,7 @@ class Stages:
     refusal: NoFaceError | None
 
 
-@one_blas_thread
+@one_blas_thread()
 def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Face:
     """Find the face in a scan, and turn it into a frontal range image.
 
@@ -63,7 +63,7 @@ def check_preparation(name: str) -> None:
         raise ModelError(f"there is no preparation called {name!r}", f"Use {' or '.join(REVISIONS)}.")
 
 
-@one_blas_thread
+@one_blas_thread()
 def run_stages(scan: ScanLike) -> Stages:
     """Locate, register, resample and assess. Raises ScanError if there is no face to go on with."""
     located = locate(as_scan(scan))

@@ -65,7 +65,7 @@ class Capture:
         return Scan(self.points, self.triangles, units="mm", sensor=sensor, source="<simulated>")
 
 
-@one_blas_thread
+@one_blas_thread()
 def capture(kit: FaceKit, person: Person, take: Take) -> Capture:
     """Scan a person. The result depends on the arguments alone, never on order or threads."""
     rig = rig_of(kit)
