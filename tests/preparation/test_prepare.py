@@ -13,6 +13,7 @@ from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, pixel_positions
 from nasion.geometry.rigid import move
 from nasion.preparation import measured_surface
 from nasion.preparation.pipeline import run_stages
+from nasion.simulation import Take, capture, population
 
 
 def sample(name):
@@ -94,6 +95,21 @@ def test_a_patch_on_the_skin_is_left_out(frontal):
     stages = run_stages(points)
     assert stages.image.covered[disc(35, -5, 10)].all()
     assert not stages.face.measured[disc(35, -5, 10)].any()
+
+
+def test_the_inside_of_the_nostrils_does_not_hide_a_sneering_face(facekit):
+    for person in population(100, seed=555)[20::22]:
+        truth = capture(facekit, person, Take(person.seed, "disgust", strength=1.0, sensor=None))
+        stages = run_stages(truth.scan)
+        assert stages.located.face.likeness > 1.5
+        assert np.linalg.norm(stages.face.nose_tip_mm - truth.nose_tip) < 3
+
+
+def test_raised_brows_are_measured_and_an_open_mouth_is_not(facekit):
+    (person,) = population(1, seed=555)
+    face = nasion.prepare(capture(facekit, person, Take(1, "surprise", strength=1.0)).scan)
+    assert face.measured[disc(-32, 42, 12) | disc(32, 42, 12)].mean() > 0.9
+    assert face.measured[disc(0, -48, 5)].mean() < 0.2
 
 
 def test_a_hidden_forehead_is_named(frontal):

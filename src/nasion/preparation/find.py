@@ -26,8 +26,8 @@ _MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
 
 # A head is seen along a square of rays from a point this far behind its nose. A whole face meets nearly half of them.
 _RAYS_FROM_MM, _RAYS_ACROSS = 100, 29
+_MIN_SHARE_OF_RAYS = 0.42
 _INSIDE_MM = 9.0
-_MIN_SHARE_INSIDE, _MIN_SHARE_OF_RAYS = 0.17, 0.42
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
 
 
 def _outside(head: Cloud, pose: np.ndarray) -> Cloud:
-    """Drop the inside of a modelled head (mouth, eye sockets), whose second layer of points would draw the fit in."""
+    """Drop the inside of a head (nostrils, mouth, eye sockets), whose second layer of points would draw the fit in."""
     x, y, z = move(head.points, pose).T
     z = z + _RAYS_FROM_MM
     radii = np.sqrt(x * x + y * y + z * z)
@@ -94,10 +94,10 @@ def _outside(head: Cloud, pose: np.ndarray) -> Cloud:
     rays = np.where(in_front, rows * _RAYS_ACROSS + cols, 0).astype(int)
     outermost = np.zeros(_RAYS_ACROSS**2, np.float32)
     np.maximum.at(outermost, rays, radii)
-    inside = in_front & (radii < outermost[rays] - _INSIDE_MM)
-    # A scan from one side has a few such points too, under the nose or behind a hand, and they are skin.
-    is_modelled = inside.sum() > _MIN_SHARE_INSIDE * in_front.sum() and np.mean(outermost > 0) > _MIN_SHARE_OF_RAYS
-    return head.part(~inside) if is_modelled else head
+    # Something that is not a whole face keeps its inside, which speaks against it.
+    if np.count_nonzero(outermost) <= _MIN_SHARE_OF_RAYS * len(outermost):
+        return head
+    return head.part(~in_front | (radii >= outermost[rays] - _INSIDE_MM))
 
 
 def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
