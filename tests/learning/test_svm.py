@@ -58,7 +58,8 @@ def test_the_same_sample_on_both_sides_still_gives_finite_outputs():
 
 
 def test_the_search_finds_what_a_plain_cross_validation_finds():
-    vectors, labels = clusters(n_subjects=6, n_each=15, size=3, noise=0.7)
+    vectors, labels = clusters(n_subjects=18, n_each=5, size=2, noise=0.05)
+    labels %= 6  # Three clusters for each subject, which the smoothest kernel cannot follow.
     folds = deal_folds(labels)
 
     def errors(c, gamma):
@@ -74,8 +75,17 @@ def test_the_search_finds_what_a_plain_cross_validation_finds():
         return count
 
     plain = {(c, gamma): errors(c, gamma) for c in CS for gamma in GAMMAS}
-    assert max(plain.values()) > min(plain.values()) + 3
-    assert plain[grid_search(vectors, labels, "rbf")] <= min(plain.values()) + 1
+    good_enough = min(plain.values()) + np.sqrt(min(plain.values()) + 1)
+    assert plain[CS[0], GAMMAS[0]] > good_enough
+    assert grid_search(vectors, labels, "rbf") == next((c, g) for g in GAMMAS for c in CS if plain[c, g] <= good_enough)
+
+
+def test_one_lucky_sample_does_not_outweigh_the_preferred_setting(monkeypatch):
+    def errors(gram, labels, held_out):
+        return {c: int(held_out[0] and c != CS[-1]) for c in CS}
+
+    monkeypatch.setattr("nasion.learning.search._errors", errors)
+    assert grid_search(*clusters(n_subjects=3, n_each=5, size=3, noise=0.1), "rbf") == (CS[0], GAMMAS[0])
 
 
 def test_no_fold_takes_all_of_a_subject():

@@ -7,7 +7,7 @@ import numpy as np
 
 # Shares of the mean variance that are added to every direction's, so that one that hardly varied in the samples is
 # not blown up. Tuned on simulated faces.
-_VARIANCE_FLOOR = 0.05
+_VARIANCE_FLOOR = 0.01
 _SHRINKAGE = 0.5
 
 

@@ -1,24 +1,32 @@
 """The grid search for an SVM's C and gamma, by cross-validation on one kernel matrix for each gamma."""
 
+import math
+
 import numpy as np
 
 from nasion.learning.svm import kernel_matrix, one_against_all
 
 N_FOLDS = 5
-# For vectors whose mean squared length is 1. Of settings that do equally well, the earliest wins.
-CS = (100.0, 1000.0, 10.0, 1.0)
-GAMMAS = (0.25, 1.0, 0.0625)
+# For vectors whose mean squared length is 1, in order of preference: the smoothest kernel reaches furthest beyond
+# the enrolled expressions, and a soft margin underfits a class that is one in a hundred.
+CS = (1000.0, 100.0, 10.0, 1.0)
+GAMMAS = (0.0625, 0.25, 1.0)
 
 
 def grid_search(vectors: np.ndarray, labels: np.ndarray, kernel: str) -> tuple[float, float]:
-    """The C and gamma with which one-against-all machines misname the fewest of (n, d) held-out `vectors`."""
+    """The C and gamma with which one-against-all machines misname the fewest of (n, d) held-out `vectors`.
+
+    Most settings misname only a handful, so luck would choose among them. The result is therefore the most preferred
+    of those within one standard error of the best (Breiman et al. 1984).
+    """
     folds = deal_folds(labels)
     errors: dict[tuple[float, float], int] = {}
     for gamma in GAMMAS[: 1 if kernel == "linear" else None]:
         gram = kernel_matrix(vectors, vectors, kernel, gamma)
         by_fold = [_errors(gram, labels, folds == fold) for fold in np.unique(folds[folds >= 0])]
         errors |= {(c, gamma): sum(fold[c] for fold in by_fold) for c in CS}
-    return min(errors, key=errors.__getitem__)
+    fewest = min(errors.values())
+    return next(setting for setting, count in errors.items() if count <= fewest + math.sqrt(fewest + 1))
 
 
 def deal_folds(labels: np.ndarray) -> np.ndarray:
