@@ -72,14 +72,12 @@ class Scan:
         self.source = source
         given = _checked_points(points, source)
         flat = given.reshape(-1, 3)
-        in_range = np.abs(flat) < _MAX_COORDINATE
-        finite = in_range[:, 0] & in_range[:, 1] & in_range[:, 2]
+        finite = _is_measured(flat)
         if not finite.any():
             raise ScanError("the scan holds no measured point", "Capture or export it again.", source)
         kept = flat if finite.all() else flat.compress(finite, axis=0)
-        new_index = np.where(finite, np.cumsum(finite, dtype=np.int32) - 1, np.int32(-1))
-        self.grid = new_index.reshape(given.shape[:2]) if given.ndim == 3 else None
-        self.triangles = None if triangles is None else _renumbered(triangles, new_index, source)
+        self.grid = _new_indices(finite).reshape(given.shape[:2]) if given.ndim == 3 else None
+        self.triangles = None if triangles is None else _renumbered(triangles, _new_indices(finite), source)
 
         stated = _stated_scale(units, scale, source)
         self.scale_known = stated is not None
@@ -115,6 +113,16 @@ def _checked_points(points: ArrayLike, source: str) -> np.ndarray:
     if array.size > 3 * MAX_POINTS:
         raise ScanError(f"the scan has more than {MAX_POINTS:,} points", "Crop or thin it.", source)
     return array
+
+
+def _is_measured(points: np.ndarray) -> np.ndarray:
+    in_range = np.abs(points) < _MAX_COORDINATE
+    return in_range[:, 0] & in_range[:, 1] & in_range[:, 2]
+
+
+def _new_indices(is_kept: np.ndarray) -> np.ndarray:
+    """Each point's place among those that are kept, or -1."""
+    return np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, np.int32(-1))
 
 
 def _renumbered(triangles: ArrayLike, new_index: np.ndarray, source: str) -> np.ndarray | None:

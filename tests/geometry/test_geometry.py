@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from nasion.geometry import filters, mesh, neighbours, rigid
-from nasion.geometry.linear import solve_positive
+from nasion.geometry.linear import least_squares
 from nasion.geometry.voxels import voxel_means
 
 seeds = st.integers(0, 1000)
@@ -27,10 +27,15 @@ def test_rotation_agrees_with_scipy_and_inverse_undoes_it(seed):
 
 
 @given(seeds, st.integers(1, 40))
-def test_solving_agrees_with_numpy(seed, size):
-    rows = np.random.default_rng(seed).normal(size=(60, size + 1))
-    system, target = rows[:, 1:].T @ rows[:, 1:], rows[:size, 0]
-    np.testing.assert_allclose(solve_positive(system, target), np.linalg.solve(system, target), atol=1e-9)
+def test_least_squares_agrees_with_numpy_given_the_prior_as_equations(seed, size):
+    rng = np.random.default_rng(seed)
+    rows, roots, rest = (
+        rng.normal(size=(60, size + 1)).astype(np.float32),
+        rng.uniform(1, 3, size),
+        rng.normal(size=size),
+    )
+    expected = np.linalg.lstsq(np.vstack([rows[:, :-1], np.diag(roots)]), np.append(rows[:, -1], roots * rest))[0]
+    np.testing.assert_allclose(least_squares(rows.T @ rows, roots**2, rest), expected, atol=1e-4)
 
 
 @given(seeds)

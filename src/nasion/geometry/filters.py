@@ -21,17 +21,7 @@ def fill(sums: np.ndarray, weights: np.ndarray, *, enough: float = 1.0) -> np.nd
 
     This is the pull-push interpolation of the Lumigraph (Gortler et al. 1996). The result is finite everywhere.
     """
-    levels = [(np.ascontiguousarray(sums, np.float32), np.ascontiguousarray(weights, np.float32))]
-    while max(levels[-1][0].shape) > 2:
-        rows, cols = levels[-1][0].shape
-        coarse = np.zeros((2, rows // 2 + 1, cols // 2 + 1), np.float32)
-        _pull(*levels[-1], coarse[0], coarse[1])
-        levels.append((coarse[0], coarse[1]))
-    image = np.full((2, 2), levels[-1][0].sum() / max(levels[-1][1].sum(), 1e-30), np.float32)
-    for level_sums, level_weights in reversed(levels):
-        coarser, image = image, np.empty_like(level_sums)
-        _push(level_sums, level_weights, np.float32(enough), coarser, image)
-    return image
+    return _pull_push(np.ascontiguousarray(sums, np.float32), np.ascontiguousarray(weights, np.float32), enough)
 
 
 def fill_holes(image: np.ndarray) -> np.ndarray:
@@ -83,8 +73,22 @@ def _convolve(image: np.ndarray, taps: np.ndarray, line: np.ndarray, blurred: np
 
 
 @kernel
-def _pull(sums: np.ndarray, weights: np.ndarray, coarse_sums: np.ndarray, coarse_weights: np.ndarray) -> None:
+def _pull_push(sums: np.ndarray, weights: np.ndarray, enough: float) -> np.ndarray:
+    levels = [(sums, weights)]
+    while max(levels[-1][0].shape) > 2:
+        levels.append(_pull(*levels[-1]))
+    image = np.full((2, 2), levels[-1][0].sum() / max(levels[-1][1].sum(), 1e-30), np.float32)
+    while levels:
+        level_sums, level_weights = levels.pop()
+        image = _push(level_sums, level_weights, np.float32(enough), image)
+    return image
+
+
+@kernel
+def _pull(sums: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Coarse pixel (r, c) lies on fine pixel (2r, 2c); the fine pixels between are shared out equally."""
+    shape = sums.shape[0] // 2 + 1, sums.shape[1] // 2 + 1
+    coarse_sums, coarse_weights = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     for row in range(sums.shape[0]):
         up, down = row >> 1, (row + 1) >> 1
         for col in range(sums.shape[1]):
@@ -94,10 +98,12 @@ def _pull(sums: np.ndarray, weights: np.ndarray, coarse_sums: np.ndarray, coarse
                     for c in (col >> 1, (col + 1) >> 1):
                         coarse_sums[r, c] += total
                         coarse_weights[r, c] += weight
+    return coarse_sums, coarse_weights
 
 
 @kernel
-def _push(sums: np.ndarray, weights: np.ndarray, enough: np.float32, coarse: np.ndarray, image: np.ndarray) -> None:
+def _push(sums: np.ndarray, weights: np.ndarray, enough: np.float32, coarse: np.ndarray) -> np.ndarray:
+    image = np.zeros(sums.shape, np.float32)
     for row in range(sums.shape[0]):
         up, down = coarse[row >> 1], coarse[(row + 1) >> 1]
         for col in range(sums.shape[1]):
@@ -105,6 +111,7 @@ def _push(sums: np.ndarray, weights: np.ndarray, enough: np.float32, coarse: np.
             around = np.float32(0.25) * (up[left] + up[right] + down[left] + down[right])
             lacking = max(enough - weights[row, col], np.float32(0))
             image[row, col] = (sums[row, col] + lacking * around) / (weights[row, col] + lacking)
+    return image
 
 
 @kernel

@@ -10,6 +10,8 @@ from nasion.jit import kernel
 # No triangle on a face is this long. Longer ones are walls, or bridge a gap that was never measured.
 _MAX_EDGE_MM = 40.0
 _MAX_ADDED_POINTS = 5_000_000
+# Triangles overlap by this share of their size, so that rounding opens no crack between them.
+_SEAM = np.float32(1e-4)
 
 
 def cover_with_points(points: np.ndarray, triangles: np.ndarray | None, spacing_mm: float) -> np.ndarray:
@@ -81,12 +83,14 @@ def _rasterise(pixels: np.ndarray, heights: np.ndarray, triangles: np.ndarray, i
         ax, ay, bx, by, cx, cy = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1], pixels[c, 0], pixels[c, 1]
         left, right = max(0, math.ceil(min(ax, bx, cx))), min(image.shape[1] - 1, int(max(ax, bx, cx)))
         top, bottom = max(0, math.ceil(min(ay, by, cy))), min(image.shape[0] - 1, int(max(ay, by, cy)))
-        per_area = 1 / ((bx - ax) * (cy - ay) - (cx - ax) * (by - ay))
+        per_area = np.float32(1) / ((bx - ax) * (cy - ay) - (cx - ax) * (by - ay))
+        base, to_b, to_c = heights[a], heights[b] - heights[a], heights[c] - heights[a]
         for row in range(top, bottom + 1):
-            for col in range(left, right + 1):
-                u = ((col - ax) * (cy - ay) - (cx - ax) * (row - ay)) * per_area
-                v = ((bx - ax) * (row - ay) - (col - ax) * (by - ay)) * per_area
-                if min(u, v, 1 - u - v) >= -1e-4:
-                    height = heights[a] + u * (heights[b] - heights[a]) + v * (heights[c] - heights[a])
-                    if not image[row, col] >= height:
-                        image[row, col] = height
+            line, y = image[row], np.float32(row) - ay
+            for col in range(np.uint64(left), np.uint64(max(right + 1, 0))):
+                x = np.float32(col) - ax
+                u, v = (x * (cy - ay) - (cx - ax) * y) * per_area, ((bx - ax) * y - x * (by - ay)) * per_area
+                height = base + u * to_b + v * to_c
+                # Writing always spares the processor a branch that it cannot predict.
+                shows = (u >= -_SEAM) & (v >= -_SEAM) & (u + v <= 1 + _SEAM) & (not line[col] >= height)
+                line[col] = height if shows else line[col]

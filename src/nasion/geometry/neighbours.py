@@ -41,8 +41,10 @@ def local_means(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> np
 
 
 def greatest(values: np.ndarray, near: Neighbours) -> np.ndarray:
-    """The greatest of the (n,) `values` among each query's neighbours, of which it needs at least one."""
-    return np.maximum.reduceat(values.take(near.indices), near.starts[:-1])
+    """The greatest of the (n,) float32 `values` among each query's neighbours, or minus infinity if it has none."""
+    found = np.empty(len(near.starts) - 1, np.float32)
+    _greatest(values, near.starts, near.indices, found)
+    return found
 
 
 def plane_normals(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> np.ndarray:
@@ -113,6 +115,15 @@ def _local_means(
             x, y, z = x + weight * points[j, 0], y + weight * points[j, 1], z + weight * points[j, 2]
             total += weight
         means[i, 0], means[i, 1], means[i, 2] = x / total, y / total, z / total
+
+
+@kernel
+def _greatest(values: np.ndarray, starts: np.ndarray, indices: np.ndarray, found: np.ndarray) -> None:
+    for i in range(len(found)):
+        most = np.float32(-np.inf)
+        for j in indices[starts[i] : starts[i + 1]]:
+            most = max(most, values[j])
+        found[i] = most
 
 
 @kernel

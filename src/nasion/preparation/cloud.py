@@ -59,7 +59,7 @@ def thin(scan: Scan) -> Cloud:
     if np.count_nonzero(np.diff(near.starts) >= 10) < 300:
         near = neighbours.within(points, points, _SPARSE_NEAR_MM)
         fullness = min(len(near.indices) / len(points) / _FULL_SPARSE_NEIGHBOURS, 1.0)
-    fullest = neighbours.greatest(counts, near)
+    fullest = neighbours.greatest(counts.astype(np.float32), near)
     weights = np.minimum(counts / np.minimum(fullest / 2, _FULL_COUNT), 1, dtype=np.float32)
     normals = neighbours.plane_normals(points, weights, near)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nasion.geometry.linear import solve_positive
+from nasion.geometry.linear import least_squares
 from nasion.geometry.rigid import motion, rotation_about
 from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
@@ -15,6 +15,8 @@ from nasion.preparation.shape import FIELD_CELL_MM, FIELD_CORNER_MM, GRID, FaceS
 
 _N_ROWS, _N_COLS = GRID
 _CORNER_X, _CORNER_Y, _CORNER_Z = FIELD_CORNER_MM.tolist()
+# The pose is damped only enough to stay put when no point lies over the face.
+_POSE_STIFFNESS = np.repeat([10, 0.01], 3)
 _AGAINST_NEGATIVE = 200.0
 
 
@@ -81,60 +83,63 @@ def _linearise(
     shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, vertices: np.ndarray, normals: np.ndarray, step: Step
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """One weighted equation for each point over the face, and those points' matches, errors and weights."""
-    points, point_normals = np.empty((2, *cloud.points.shape), np.float32)
-    np.matmul(cloud.points, scan_to_shape[:3, :3].T.astype(np.float32), out=points)
-    np.matmul(cloud.normals, scan_to_shape[:3, :3].T.astype(np.float32), out=point_normals)
-    points += scan_to_shape[:3, 3].astype(np.float32)
-    matches = np.empty(len(points), np.int32)
-    _match(points, vertices, shape.nearest, matches)
-    rows = np.empty((len(points), 7 + min(step.n_modes, shape.modes.shape[2])), np.float32)
-    errors, weights = np.empty((2, len(points)), np.float32)
+    n_points = len(cloud.points)
+    rows = np.empty((n_points, 7 + min(step.n_modes, shape.modes.shape[2])), np.float32)
+    matches, errors, weights = (np.empty(n_points, kind) for kind in (np.int32, np.float32, np.float32))
     n = _write_equations(
-        points, point_normals, cloud.weights, matches, vertices, normals, shape.tolerance, shape.modes,
-        step.error_mm, rows, errors, weights,
+        cloud.points, cloud.normals, cloud.weights, scan_to_shape.astype(np.float32), vertices, normals,
+        shape.nearest, shape.tolerance, shape.modes, step.error_mm, rows, matches, errors, weights,
     )  # fmt: skip
     return rows[:n], matches[:n], errors[:n], weights[:n]
 
 
 def _solve(rows: np.ndarray, coefficients: np.ndarray, is_action_unit: np.ndarray) -> np.ndarray:
-    """The turn, shift and change of coefficients that best meet the equations, whose last column is their error."""
-    products = np.dot(rows.T, rows).astype(np.float64)
-    system, slope = products[:-1, :-1], products[:-1, -1]
-    data_stiffness = system.diagonal().copy()
-    # The pose is damped only enough to stay put when no point lies over the face.
-    stiffness, present = np.ones(len(slope)), np.zeros(len(slope))
-    stiffness[:3], stiffness[3:6], present[6:] = 10, 0.01, coefficients
-    units = 6 + np.flatnonzero(is_action_unit)
-    stiffness[units[present[units] < 0]] = _AGAINST_NEGATIVE
-    for _ in range(3 if len(units) else 1):
-        system.flat[:: len(slope) + 1] = data_stiffness + stiffness
-        change = solve_positive(system, -slope - stiffness * present)
-        # Reweighted, the normal prior acts as an exponential one, which holds the unused units at rest.
-        pulls = (present + change)[units]
-        stiffness[units] = np.where(pulls < 0, _AGAINST_NEGATIVE, 2 / (np.abs(pulls) + 0.15))
+    """The turn, shift and change of coefficients that best meet the equations."""
+    products, rest = np.dot(rows.T, rows), np.concatenate([np.zeros(6), -coefficients])
+    stiffness = np.concatenate([_POSE_STIFFNESS, np.where(is_action_unit & (coefficients < 0), _AGAINST_NEGATIVE, 1)])
+    change = least_squares(products, stiffness, rest)
+    for _ in range(2 if is_action_unit.any() else 0):
+        _reweigh(coefficients + change[6:], is_action_unit, stiffness[6:])
+        change = least_squares(products, stiffness, rest)
     return change
 
 
 @kernel
-def _match(points: np.ndarray, vertices: np.ndarray, nearest: np.ndarray, matches: np.ndarray) -> None:
+def _reweigh(coefficients: np.ndarray, is_action_unit: np.ndarray, stiffness: np.ndarray) -> None:
+    """Make the normal prior act as an exponential one, which holds the unused action units at rest."""
+    for mode, pull in enumerate(coefficients):
+        if is_action_unit[mode]:
+            stiffness[mode] = _AGAINST_NEGATIVE if pull < 0 else 2 / (pull + 0.15)
+
+
+@kernel
+def _turned(vector: np.ndarray, by: np.ndarray) -> tuple[float, float, float]:
+    x, y, z = vector[0], vector[1], vector[2]
+    return (
+        by[0, 0] * x + by[0, 1] * y + by[0, 2] * z,
+        by[1, 0] * x + by[1, 1] * y + by[1, 2] * z,
+        by[2, 0] * x + by[2, 1] * y + by[2, 2] * z,
+    )
+
+
+@kernel
+def _match(x: float, y: float, z: float, vertices: np.ndarray, nearest: np.ndarray) -> int:
     """Start from the mean face's nearest vertex, and walk over the deformed grid while that comes nearer."""
-    for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        u, v, w = (x - _CORNER_X) / FIELD_CELL_MM, (y - _CORNER_Y) / FIELD_CELL_MM, (z - _CORNER_Z) / FIELD_CELL_MM
-        inside = 0 <= u < nearest.shape[0] and 0 <= v < nearest.shape[1] and 0 <= w < nearest.shape[2]
-        best = int(nearest[int(u), int(v), int(w)]) if inside else -1
-        here, least = -1, np.float32(np.inf)
-        while best != here:
-            here = best
-            row, col = min(max(here // _N_COLS, 1), _N_ROWS - 2), min(max(here % _N_COLS, 1), _N_COLS - 2)
-            for down in range(-1, 2):
-                for across in range(-1, 2):
-                    other = (row + down) * _N_COLS + col + across
-                    dx, dy, dz = vertices[other, 0] - x, vertices[other, 1] - y, vertices[other, 2] - z
-                    distance = dx * dx + dy * dy + dz * dz
-                    if distance < least:
-                        best, least = other, distance
-        matches[i] = best
+    u, v, w = (x - _CORNER_X) / FIELD_CELL_MM, (y - _CORNER_Y) / FIELD_CELL_MM, (z - _CORNER_Z) / FIELD_CELL_MM
+    inside = 0 <= u < nearest.shape[0] and 0 <= v < nearest.shape[1] and 0 <= w < nearest.shape[2]
+    best = int(nearest[int(u), int(v), int(w)]) if inside else -1
+    here, least = -1, np.float32(np.inf)
+    while best != here:
+        here = best
+        row, col = min(max(here // _N_COLS, 1), _N_ROWS - 2), min(max(here % _N_COLS, 1), _N_COLS - 2)
+        for down in range(-1, 2):
+            for across in range(-1, 2):
+                other = np.uint64((row + down) * _N_COLS + col + across)
+                dx, dy, dz = vertices[other, 0] - x, vertices[other, 1] - y, vertices[other, 2] - z
+                distance = dx * dx + dy * dy + dz * dz
+                if distance < least:
+                    best, least = np.int64(other), distance
+    return best
 
 
 @kernel
@@ -142,29 +147,34 @@ def _write_equations(
     points: np.ndarray,
     point_normals: np.ndarray,
     point_weights: np.ndarray,
-    matches: np.ndarray,
+    scan_to_shape: np.ndarray,
     vertices: np.ndarray,
     normals: np.ndarray,
+    nearest: np.ndarray,
     tolerance: np.ndarray,
     modes: np.ndarray,
     error_mm: float,
     rows: np.ndarray,
+    matches: np.ndarray,
     errors: np.ndarray,
     weights: np.ndarray,
 ) -> int:
-    """Fill the outputs, and `matches` in place, for the points that lie over the face. Returns their number."""
+    """Fill the last four arrays for the points that lie over the face. Returns their number."""
     n = 0
     for i in range(len(points)):
-        v = matches[i]
+        x, y, z = _turned(points[i], scan_to_shape)
+        x, y, z = x + scan_to_shape[0, 3], y + scan_to_shape[1, 3], z + scan_to_shape[2, 3]
+        v = _match(x, y, z, vertices, nearest)
         if v < 0:
             continue
-        x, y, z, nx, ny, nz = points[i, 0], points[i, 1], points[i, 2], normals[v, 0], normals[v, 1], normals[v, 2]
+        nx, ny, nz = normals[v, 0], normals[v, 1], normals[v, 2]
         dx, dy, dz = x - vertices[v, 0], y - vertices[v, 1], z - vertices[v, 2]
         height = nx * dx + ny * dy + nz * dz
         aside = dx * dx + dy * dy + dz * dz - height * height
         if nx * nx + ny * ny + nz * nz < 0.5 or aside > 16 + height * height:
             continue
-        agreement = abs(nx * point_normals[i, 0] + ny * point_normals[i, 1] + nz * point_normals[i, 2])
+        own_x, own_y, own_z = _turned(point_normals[i], scan_to_shape)
+        agreement = abs(nx * own_x + ny * own_y + nz * own_z)
         spread = error_mm * tolerance[v]
         # Geman-McClure weights, stricter above the skin: that is where hair, hands and glasses are.
         surprise = height / (spread * (1.8 if height > 0 else 3.0))
@@ -172,7 +182,7 @@ def _write_equations(
         nx, ny, nz = nx * scale, ny * scale, nz * scale
         row = rows[n]
         row[0], row[1], row[2] = y * nz - z * ny, z * nx - x * nz, x * ny - y * nx
-        row[3], row[4], row[5], row[-1] = nx, ny, nz, height * scale
+        row[3], row[4], row[5], row[-1] = nx, ny, nz, -height * scale
         for_modes, along_x, along_y, along_z = row[6:-1], modes[v, 0], modes[v, 1], modes[v, 2]
         for mode in range(len(for_modes)):
             for_modes[mode] = -(nx * along_x[mode] + ny * along_y[mode] + nz * along_z[mode])

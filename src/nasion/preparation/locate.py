@@ -1,5 +1,6 @@
 """Settling a scan's unit by the face in it, and choosing among several faces."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,7 +67,13 @@ def _size(face: Found) -> float:
     """The size of the fitted face at rest, relative to the mean face."""
     shape = face_shape()
     at_rest = shape.vertices(face.fit.coefficients * ~shape.is_expression)
-    return float(np.sqrt(at_rest.var(axis=0).sum() / shape.mean.var(axis=0).sum()))
+    return _spread(at_rest) / _spread(shape.mean)
+
+
+def _spread(points: np.ndarray) -> float:
+    """The root mean square distance of points from their centre."""
+    centre = np.einsum("ij->j", points) / len(points)
+    return math.sqrt(np.vdot(points, points) / len(points) - centre @ centre)
 
 
 def _life_size_scale(scan: Scan) -> float | None:

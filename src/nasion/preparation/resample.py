@@ -4,6 +4,7 @@ What is resampled is each point's height above the fitted face. That height is s
 out from it, hair and hands show as patches far above it, and a hole is filled with the shape that belongs there.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,12 +91,12 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 
 def _render(shape: FaceShape, vertices: np.ndarray) -> _Template:
     # The grid is stretched across an open mouth, where there is no skin.
-    stretch = np.gradient((shape.mean - vertices)[:N_GRID_VERTICES, 1].reshape(GRID), axis=0).ravel()
-    tolerance = render_depth(vertices, np.where(stretch > 3, -1, shape.tolerance[:N_GRID_VERTICES]))
-    depth = fill_holes(render_depth(vertices))
-    down, across = np.gradient(depth)
-    cosine = 1 / np.sqrt(1 + down * down + across * across)
-    return _Template(depth, cosine, np.where((tolerance > 0.9) & (cosine > _MIN_COSINE), tolerance, 0))
+    drops = (shape.mean[:N_GRID_VERTICES, 1] - vertices[:N_GRID_VERTICES, 1]).reshape(GRID)
+    is_gap = (np.gradient(drops, axis=0).ravel() > 3) & (shape.mean[:N_GRID_VERTICES, 1] < 0)
+    tolerance = render_depth(vertices, np.where(is_gap, -1, shape.tolerance[:N_GRID_VERTICES]))
+    template = _Template(fill_holes(render_depth(vertices)), np.zeros_like(tolerance), np.zeros_like(tolerance))
+    _mark_skin(template.depth, tolerance, template.cosine, template.tolerance)
+    return template
 
 
 def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template) -> _Samples:
@@ -147,6 +148,17 @@ def _is_covered(heights: np.ndarray, seen: np.ndarray, noise_mm: float) -> np.nd
 
 def _middle(values: np.ndarray) -> float:
     return float(np.sort(values)[len(values) // 2]) if len(values) else 0.0
+
+
+@kernel
+def _mark_skin(depth: np.ndarray, rendered: np.ndarray, cosine: np.ndarray, tolerance: np.ndarray) -> None:
+    """Work out each inner pixel's cosine, and keep the `rendered` tolerance where there is skin that faces forwards."""
+    for row in range(1, depth.shape[0] - 1):
+        for col in range(1, depth.shape[1] - 1):
+            down, across = depth[row + 1, col] - depth[row - 1, col], depth[row, col + 1] - depth[row, col - 1]
+            cosine[row, col] = np.float32(2) / math.sqrt(np.float32(4) + down * down + across * across)
+            if rendered[row, col] > 0.9 and cosine[row, col] > _MIN_COSINE:
+                tolerance[row, col] = rendered[row, col]
 
 
 @kernel

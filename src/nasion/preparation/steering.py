@@ -4,21 +4,24 @@ Least squares alone settles on the nearest minimum: the lips on the wrong crease
 regression from the pattern of errors to the true pose and shape has seen those traps, and steps over them.
 """
 
+import math
 from functools import cache
 from importlib import resources
 
 import numpy as np
 
 from nasion import archive
+from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.fit import Fit, fit, moved
-from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape
+from nasion.preparation.shape import GRID, FaceShape
 
 FILE_NAME = "face_steering.npz"
 
 # The size of error that each stage attends to.
 STAGES_MM = (3.0, 2.0, 1.2)
 _PATCH = 3
+_PATCHES = (math.ceil(GRID[0] / _PATCH), math.ceil(GRID[1] / _PATCH))
 
 
 def steer(shape: FaceShape, cloud: Cloud, fitted: Fit) -> Fit:
@@ -35,20 +38,24 @@ def corrected(shape: FaceShape, cloud: Cloud, fitted: Fit, change: np.ndarray) -
 
 def symptoms(fitted: Fit, error_mm: float) -> np.ndarray:
     """What a regression sees: for each patch of the grid, how its points lie, and then the coefficients so far."""
-    patch_of_vertex = _patches()
-    patches, errors = patch_of_vertex[fitted.matches], fitted.errors / error_mm
-    closeness = 1 / (1 + errors * errors)
-    # Any error, a small error, no error, and a point at all. Their factors make them vary about equally.
-    votes = (2 * errors / (1 + np.abs(errors)), 4 * errors * closeness**2, closeness, 0.7)
-    sums = np.stack([np.bincount(patches, fitted.weights * vote, patch_of_vertex[-1] + 1) for vote in votes])
-    means = sums / (sums[-1] / 0.7 + 0.3)
+    means = np.zeros((4, *_PATCHES), np.float32)
+    _patch_means(fitted.matches, fitted.errors, fitted.weights, error_mm, means)
     return np.concatenate([means.ravel(), 0.7 * fitted.coefficients, [1]], dtype=np.float32)
 
 
-@cache
-def _patches() -> np.ndarray:
-    rows, cols = np.divmod(np.arange(N_GRID_VERTICES), GRID[1])
-    return rows // _PATCH * (GRID[1] // _PATCH) + cols // _PATCH
+@kernel
+def _patch_means(
+    matches: np.ndarray, errors: np.ndarray, weights: np.ndarray, error_mm: float, means: np.ndarray
+) -> None:
+    for i in range(len(matches)):
+        row, col = divmod(matches[i], GRID[1])
+        error = errors[i] / error_mm
+        closeness = 1 / (1 + error * error)
+        # Any error, a small error, no error, and a point at all. Their factors make them vary about equally.
+        for kind, vote in enumerate((2 * error / (1 + abs(error)), 4 * error * closeness**2, closeness, 0.7)):
+            means[kind, row // _PATCH, col // _PATCH] += weights[i] * vote
+    for kind, row, col in np.ndindex(means.shape):
+        means[kind, row, col] /= means[-1, row, col] / 0.7 + 0.3
 
 
 @cache

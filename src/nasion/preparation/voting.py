@@ -61,17 +61,18 @@ def vote_table() -> VoteTable:
 
 def frames(normals: np.ndarray, across: np.ndarray) -> np.ndarray:
     """(k, 3, 3) rotations whose rows are an x axis as near to `across` as can be, a y axis and each normal."""
-    x = across - normals * np.sum(across * normals, axis=1, keepdims=True)
     rows = np.empty((len(normals), 3, 3), np.float32)
-    rows[:, 0], rows[:, 2] = x / np.sqrt(np.sum(x * x, axis=1, keepdims=True)), normals
-    rows[:, 1] = np.cross(rows[:, 2], rows[:, 0])
+    rows[:, 0], rows[:, 2] = across, normals
+    _complete(rows)
     return rows
 
 
 def pair_up(cloud: Cloud, keypoints: np.ndarray, keypoint_frames: np.ndarray) -> Pairs:
     """Describe the pairs of each keypoint with the points in its reach. Half of those points are enough."""
-    voters = np.flatnonzero((cloud.weights > 0.5) & cloud.normals.any(axis=1))[::2]
-    points, normals, centres = cloud.points[voters], cloud.normals[voters], cloud.points[keypoints]
+    has_normal = np.einsum("ij,ij->i", cloud.normals, cloud.normals) > 0
+    voters = np.flatnonzero((cloud.weights > 0.5) & has_normal)[::2]
+    points, normals = cloud.points.take(voters, axis=0), cloud.normals.take(voters, axis=0)
+    centres = cloud.points[keypoints]
     near = neighbours.within(points, centres, _REACH_MM)
     descriptions, directions = np.empty((2, len(near.indices)), np.int32)
     _describe(points, normals, centres, keypoint_frames, near.starts, near.indices, descriptions, directions)
@@ -94,6 +95,22 @@ def vote(cloud: Cloud, keypoints: np.ndarray, table: VoteTable) -> tuple[np.ndar
     scan_to_anchor[:, :3, :3] = turned
     scan_to_anchor[:, :3, 3] = -np.einsum("kij,kj->ki", turned, cloud.points[keypoints])
     return table.anchor_to_face[anchors] @ scan_to_anchor, votes
+
+
+@kernel
+def _complete(frames: np.ndarray) -> None:
+    """Given each frame's z axis and a rough x axis, work out y and then the true x."""
+    for k in range(len(frames)):
+        x, y, z = frames[k, 0], frames[k, 1], frames[k, 2]
+        _unit_cross(z, x, y)
+        _unit_cross(y, z, x)
+
+
+@kernel
+def _unit_cross(a: np.ndarray, b: np.ndarray, product: np.ndarray) -> None:
+    x, y, z = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+    length = math.sqrt(x * x + y * y + z * z)
+    product[0], product[1], product[2] = x / length, y / length, z / length
 
 
 @kernel

@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from nasion.geometry.linear import solve_positive
+from nasion.geometry.linear import least_squares
 from nasion.learning.pca import principal_axes
 
 N_IDENTITY = 160
 N_NUISANCE = 128
+_N_FACTORS = N_NUISANCE + N_IDENTITY
 
 # Neighbouring sites err together, so that this many count as one. Tuned on simulated lookalikes.
 _SITES_PER_WITNESS = 6.0
@@ -48,23 +49,24 @@ class Factors:
         used = np.flatnonzero(weights)
         if len(used) == 0:
             return np.zeros(N_IDENTITY), np.zeros(N_IDENTITY)
-        loadings, offsets = self._loadings.take(used, axis=0), (heights - self.mean)[used]
-        noise, weights = self.noise[used], weights[used] / _SITES_PER_WITNESS
+        rows, noise, weights = self._rows.take(used, axis=0), self.noise[used], weights[used] / _SITES_PER_WITNESS
+        rows[:, -1] = (heights - self.mean)[used]
 
-        system, target = _equations(loadings, offsets, weights / (noise + (0.6 * noise_mm) ** 2))
-        squares = (offsets - loadings @ solve_positive(system, target).astype(np.float32)) ** 2
+        products = _products(rows, weights / (noise + (0.6 * noise_mm) ** 2))
+        factors = least_squares(products, np.ones(_N_FACTORS), np.zeros(_N_FACTORS))
+        squares = (rows @ np.append(factors, -1).astype(np.float32)) ** 2
         # The factors of this estimate were tuned on simulated lookalikes, seen through a depth camera.
         noise = noise + max(2.1 * float(np.median(squares)) - 0.36 * float(np.median(noise)), 0)
         weights *= np.minimum(2.5 / (1.5 + squares / noise), 1)
 
-        system, target = _equations(loadings, offsets, weights / noise)
-        precision, evidence = _without_nuisance(system, target)
+        precision, evidence = _without_nuisance(_products(rows, weights / noise))
         covariance = np.linalg.inv(precision)
         return covariance @ evidence, 1 - covariance.diagonal()
 
     @cached_property
-    def _loadings(self) -> np.ndarray:
-        return np.hstack([self.nuisance, self.identity])
+    def _rows(self) -> np.ndarray:
+        """Each site's equation in u and y, with room for its height."""
+        return np.column_stack([self.nuisance, self.identity, self.mean])
 
 
 def learn(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Factors:
@@ -91,20 +93,18 @@ def adapt(model: Factors, heights: np.ndarray, weights: np.ndarray, labels: np.n
     return Factors(model.mean, _identity(model.identity, nuisance, model.noise, blurring=0), nuisance, model.noise)
 
 
-def _equations(loadings: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The normal equations of (u, y), with their unit prior."""
-    roots = np.sqrt(weights, dtype=np.float32)
-    weighted = loadings * roots[:, None]
-    system = weighted.T @ weighted
-    system[np.diag_indices_from(system)] += 1
-    return system, np.dot(offsets * roots, weighted)
+def _products(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted normal equations of u and y, in the form that `least_squares` takes."""
+    weighted = rows * np.sqrt(weights, dtype=np.float32)[:, None]
+    return weighted.T @ weighted
 
 
-def _without_nuisance(system: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Integrate u out of the normal equations (their Schur complement)."""
+def _without_nuisance(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Add the unit prior to normal equations, and integrate u out of them (their Schur complement)."""
+    products = products + np.eye(len(products), dtype=np.float32)
     u, y = slice(N_NUISANCE), slice(N_NUISANCE, None)
-    explained = np.linalg.solve(system[u, u], system[u, y]).T
-    return system[y, y] - explained @ system[u, y], target[y] - explained @ target[u]
+    left = products[y, y] - np.linalg.solve(products[u, u], products[u, y]).T @ products[u, y]
+    return left[:-1, :-1], left[:-1, -1]
 
 
 def _person_means(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -137,8 +137,8 @@ def _identity(between: np.ndarray, nuisance: np.ndarray, noise: np.ndarray, *, b
 
     A mean of few scans still holds the share `blurring` of one scan's nuisance, which is taken away.
     """
-    system, target = _equations(np.hstack([nuisance, between]), noise, 1 / noise)
-    precisions, turn = np.linalg.eigh(_without_nuisance(system, target)[0])
+    rows = np.column_stack([nuisance, between, np.zeros_like(noise)])
+    precisions, turn = np.linalg.eigh(_without_nuisance(_products(rows, 1 / noise))[0])
     signal = precisions[::-1][:N_IDENTITY] - 1
     shrinking = np.sqrt(np.maximum(1 - blurring / np.maximum(signal, 1e-6), 0))
     return (between @ turn[:, ::-1][:, :N_IDENTITY] * shrinking).astype(np.float32)
