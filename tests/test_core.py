@@ -2,6 +2,8 @@
 
 import io
 import stat
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -94,6 +96,11 @@ def test_pool_keeps_order_and_returns_a_bad_scans_error_in_its_place():
     results = list(parallel.each(halve, range(50)))
     assert str(results.pop(7)) == "seven: no face found. Scan again."
     assert results == [number / 2 for number in range(50) if number != 7]
+
+
+def test_a_users_own_kernel_compiles_beside_ours_even_if_it_has_no_module():
+    code = "import numba, nasion.geometry.linear; print(numba.njit(eval('lambda: 7', {}))())"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "7\n"
 
 
 def test_every_public_name_resolves():

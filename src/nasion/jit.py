@@ -35,7 +35,7 @@ class _Notice(event.Listener):
     message = "Compiling for this machine. This takes some seconds, and happens only once."
 
     def on_start(self, compilation: event.Event) -> None:
-        if self.message and compilation.data["dispatcher"].py_func.__module__.startswith("nasion."):
+        if self.message and str(compilation.data["dispatcher"].py_func.__module__).startswith("nasion."):
             logging.getLogger(__name__).info(self.message)
             self.message = ""
 
