@@ -47,7 +47,7 @@ class Search:
         for block in self.blocks:
             for leaders, row in zip(found, self.method.score(block.index, probes), strict=True):
                 # After the first block, hardly anyone reaches the last of the leaders.
-                labels = np.flatnonzero(row >= (leaders[-1].score if len(leaders) == top else -np.inf))
+                labels = np.flatnonzero(row >= (leaders[-1].score if len(leaders) == top else _cut(row, top)))
                 if len(labels) > top:
                     labels = labels[np.argpartition(row[labels], -top)[-top:]]
                 leaders.extend(Candidate(block.subjects[label], row[label].item()) for label in labels)
@@ -92,6 +92,11 @@ class Indexes:
             with suppress(GalleryError), file.writing(patience_s=_SAVE_PATIENCE_S) as tables:
                 for key, block in unsaved.items():
                     tables.set_index(key, block.version, block.subjects, block.index)
+
+
+def _cut(scores: np.ndarray, top: int) -> float:
+    """The score that it takes to be among the `top`."""
+    return np.fmax(-np.partition(-scores, top - 1)[top - 1], -np.inf) if len(scores) > top else -np.inf
 
 
 def _build(templates: list[tuple[str, np.ndarray]], method: Method) -> tuple[list[str], Arrays]:

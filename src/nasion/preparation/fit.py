@@ -134,11 +134,11 @@ def _match(x: float, y: float, z: float, vertices: np.ndarray, nearest: np.ndarr
         row, col = min(max(here // _N_COLS, 1), _N_ROWS - 2), min(max(here % _N_COLS, 1), _N_COLS - 2)
         for down in range(-1, 2):
             for across in range(-1, 2):
-                other = np.uint64((row + down) * _N_COLS + col + across)
+                other = (row + down) * _N_COLS + col + across
                 dx, dy, dz = vertices[other, 0] - x, vertices[other, 1] - y, vertices[other, 2] - z
                 distance = dx * dx + dy * dy + dz * dz
                 if distance < least:
-                    best, least = np.int64(other), distance
+                    best, least = other, distance
     return best
 
 

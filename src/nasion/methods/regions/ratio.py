@@ -105,8 +105,7 @@ class Ratio:
             _dot_bytes(references.codes, weighted[0], scores[0])
         else:
             scores = weighted @ references.codes.T.astype(np.float32)
-        scores += references.terms[probes.grades]
-        scores += probes.terms.T.take(references.grades, axis=1)
+        _add_terms(scores, probes.grades, probes.terms, references.grades, references.terms)
         return scores
 
     def _templates(self, standardised: np.ndarray, grades: np.ndarray) -> np.ndarray:
@@ -131,3 +130,13 @@ def _dot_bytes(codes: np.ndarray, vector: np.ndarray, products: np.ndarray) -> N
         for element in range(len(vector)):
             total += np.float32(codes[row, element]) * vector[element]
         products[row] = total
+
+
+@kernel
+def _add_terms(
+    scores: np.ndarray, row_grades: np.ndarray, row_terms: np.ndarray, col_grades: np.ndarray, col_terms: np.ndarray
+) -> None:
+    for row in range(len(scores)):
+        own, by_grade, by_col = scores[row], row_terms[:, row], col_terms[row_grades[row]]
+        for col in range(len(own)):
+            own[col] += by_col[col] + by_grade[col_grades[col]]
