@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
 from nasion.datasets import bee, open_dataset
 from nasion.datasets.frgc import find_bee_file, resolve
 from nasion.errors import DatasetError
+from nasion.preparation import prepare
 from nasion.readers import read
 from nasion.simulation import FaceKit, formats, population
 from nasion.simulation.layouts import bosphorus, bu3dfe, folders, frgc
@@ -112,6 +114,11 @@ def test_a_bu3dfe_tree_has_each_scan_whole_and_cropped(write):
     assert [entry.id for entry in cropped[:2]] == ["F0001/F0001_NE00WH_F3D.wrl", "F0001/F0001_FE01WH_F3D.wrl"]
     assert len(cropped) == len(whole) == 4
     assert np.ptp(read(root / cropped[0].id).points[:, 1]) < 210 < np.ptp(read(root / whole[0].id).points[:, 1])
+    upright, turned = (
+        np.mean([Rotation.from_matrix(prepare(one.file).scan_to_face[:3, :3]).magnitude() for one in entries])
+        for entries in (cropped, whole)
+    )
+    assert upright < turned / 2
 
 
 def test_a_bosphorus_tree_has_every_class(write):

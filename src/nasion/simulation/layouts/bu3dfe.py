@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from nasion.geometry.rigid import head_rotation, move
 from nasion.simulation import formats
 from nasion.simulation.capturing import FLIP, Capture
 from nasion.simulation.collection import Collection, Files, Shot, truth_table
@@ -13,6 +14,8 @@ _SESSION = [("neutral", 0), *((emotion, level) for emotion in EMOTIONS for level
 # The names need a sex and an ancestry. They are dealt out in turn, and say nothing about the face.
 _SEXES = "FM"
 _ANCESTRIES = ("WH", "BL", "AE", "AM", "IN", "LA")
+# The share of the head's turn that is left in a cropped mesh: about 1.5 degrees on each axis. This is a guess.
+_POSE_LEFT = 0.25
 
 
 def plan(people: Sequence[Person]) -> Collection:
@@ -30,7 +33,9 @@ def plan(people: Sequence[Person]) -> Collection:
 
 def _encode(shot: Shot, scan: Capture) -> Files:
     whole = scan.mesh._replace(vertices=scan.points * FLIP)
-    face = whole.part(scan.on_face)
-    # As in the real database, the two meshes are not in the same frame.
+    # As in the real database, the cropped mesh has a frame of its own, in which the pose is roughly corrected.
+    take = shot.take
+    turn_left = head_rotation(*(_POSE_LEFT * angle for angle in (take.yaw_deg, take.pitch_deg, take.roll_deg)))
+    face = whole._replace(vertices=move(scan.points, scan.scan_to_face) @ turn_left.T).part(scan.on_face)
     face = face._replace(vertices=face.vertices - face.vertices.mean(axis=0))
     return {shot.path: formats.vrml(whole), shot.path.replace("_RAW", "_F3D"): formats.vrml(face)}
