@@ -4,9 +4,11 @@ Both SVM searches cover the same grid in 5 folds and then train on everything. T
 half an hour, so it trains `N_TIMED` of the one-against-all machines and its time is scaled up to all of them.
 """
 
+import ctypes
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from timeit import repeat
 
@@ -14,10 +16,10 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
-from timing import Row, cores, print_rows
+from timing import Row, cores, print_rows, seconds
 
 import nasion
-from nasion.face import Face
+from nasion.demo import SAMPLES
 from nasion.learning.scaling import Scaling
 from nasion.learning.search import CS, GAMMAS, deal_folds
 from nasion.methods.lei import Lei
@@ -28,40 +30,41 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "methods"))
 from lei_reference import count, triangle_features
 
 N_TIMED = 2
-SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
-def rows(n_people: int = 466, n_scans: int = 2410, clock: Callable[[], float] = time.perf_counter) -> list[Row]:
-    """Time both. The defaults are the size of FRGC's neutral scans."""
+def rows() -> Iterator[Row]:
     with cores(1):
-        face = nasion.prepare(SAMPLES / "ada" / "neutral.png")
-        return [_histograms(face, clock), _training(n_people, n_scans, clock)]
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+            yield from fresh.map(_histograms, (False, True))
+        yield _training(n_people=466, n_scans=2410)
 
 
-def _histograms(face: Face, clock: Callable[[], float]) -> Row:
+def _histograms(keep_memory: bool) -> Row:
+    """A third of NumPy's time goes on getting back the memory that it freed, unless the allocator keeps it."""
+    if keep_memory:
+        for option, n_bytes in ((M_TRIM_THRESHOLD, 1 << 30), (M_MMAP_THRESHOLD, 32 << 20)):
+            ctypes.CDLL(None).mallopt(option, n_bytes)
+    face = nasion.prepare(SAMPLES / "ada" / "neutral.png")
     regions = [(seed_points(face, region), np.array(FIXED_RANGES[region])) for region in "SR"]
     wide = [(seeds.astype(np.float64), ranges) for seeds, ranges in regions]
-    ours = repeat(
-        lambda: [histograms(seeds, 180, ranges) for seeds, ranges in regions], timer=clock, number=1, repeat=50
-    )
-    theirs = repeat(lambda: [count(triangle_features(s), 180, ranges) for s, ranges in wide], timer=clock, number=1)
-    n_triangles = sum(len(seeds) * (len(seeds) - 1) // 2 for seeds, _ in regions)
-    return Row("Lei's histograms", f"{n_triangles:,} triangles", min(ours), "NumPy", min(theirs))
+    with cores(1):
+        ours = repeat(lambda: [histograms(seeds, 180, ranges) for seeds, ranges in regions], number=1, repeat=50)
+        theirs = repeat(lambda: [count(triangle_features(s), 180, ranges) for s, ranges in wide], number=1, repeat=20)
+    size = f"{sum(len(seeds) * (len(seeds) - 1) // 2 for seeds, _ in regions):,} triangles"
+    note = "The allocator is tuned to keep freed memory" if keep_memory else "A new process"
+    return Row("Lei's histograms", size, min(ours), "NumPy", min(theirs), note=note)
 
 
-def _training(n_people: int, n_scans: int, clock: Callable[[], float]) -> Row:
+def _training(n_people: int, n_scans: int) -> Row:
     templates, labels = _templates(n_people, n_scans)
     Lei().index(templates[:20], labels[:20])  # Compiles.
-    start = clock()
-    Lei().index(templates, labels)
-    ours = clock() - start
+    ours = seconds(Lei().index, templates, labels)
 
     grid = {"estimator__C": CS, "estimator__gamma": GAMMAS}
     search = GridSearchCV(OneVsRestClassifier(SVC()), grid, cv=PredefinedSplit(deal_folds(labels)))
     vectors = Scaling.standardising(templates)(templates)
-    start = clock()
-    search.fit(vectors, labels[:, None] == np.arange(N_TIMED))
-    theirs = (clock() - start) * n_people / N_TIMED
+    theirs = seconds(search.fit, vectors, labels[:, None] == np.arange(N_TIMED)) * n_people / N_TIMED
     size, note = f"{n_people} people, {n_scans:,} scans", f"The peer is scaled up from {N_TIMED} people's machines"
     return Row("Lei's SVMs, with the grid search", size, ours, "scikit-learn", theirs, note=note)
 

@@ -6,13 +6,12 @@ memory, and the faster of its two parsers counts. trimesh loads the file without
 
 import io
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import trimesh
-from timing import Row, print_rows
+from timing import Row, print_rows, seconds
 
 import nasion
 
@@ -20,30 +19,22 @@ import nasion
 SHAPES = ((120, 160), (480, 640), (866, 1155))
 
 
-def rows(shapes: Sequence[tuple[int, int]] = SHAPES, clock: Callable[[], float] = time.perf_counter) -> list[Row]:
-    """Time every format at every size. Each time is the best of three."""
-
-    def best(function: Callable[..., object], *arguments: object) -> float:
-        times = []
-        for _ in range(3):
-            start = clock()
-            function(*arguments)
-            times.append(clock() - start)
-        return min(times)
-
-    found = []
+def rows() -> Iterator[Row]:
+    """Time every format at every size."""
     with tempfile.TemporaryDirectory() as folder:
-        for shape in shapes:
+        for shape in SHAPES:
             for work, suffix, content, tables in _files(*shape):
                 path = Path(folder) / f"scan{suffix}"
                 path.write_text(content)
-                size = f"{shape[0] * shape[1]:,} points"
                 if tables:
-                    peer, seconds = "NumPy", sum(min(best(_loadtxt, t), best(_fromstring, t)) for t in tables)
+                    peer, theirs = "NumPy", sum(min(_best(_loadtxt, t), _best(_fromstring, t)) for t in tables)
                 else:
-                    peer, seconds = "trimesh", best(_trimesh, path)
-                found.append(Row(f"Read {work}", size, best(nasion.read, path), peer, seconds))
-    return found
+                    peer, theirs = "trimesh", _best(_trimesh, path)
+                yield Row(f"Read {work}", f"{shape[0] * shape[1]:,} points", _best(nasion.read, path), peer, theirs)
+
+
+def _best(function: Callable[..., object], *arguments: object) -> float:
+    return min(seconds(function, *arguments) for _ in range(3))
 
 
 def _files(n_rows: int, n_cols: int) -> Iterator[tuple[str, str, str, list[str]]]:
