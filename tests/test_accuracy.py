@@ -1,8 +1,9 @@
-"""The shipped default on the simulated test sets, which it was not trained on. One scan is enrolled, and nothing
-is taken from the manifest but labels and the truth to check against. `pytest -s` prints the figures."""
+"""The shipped models on the simulated test sets, which they were not trained on. Nothing is taken from the manifest
+but labels and the truth to check against. `pytest -s` prints the figures."""
 
 import csv
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +14,12 @@ from nasion.geometry.rigid import move
 
 MODEL = nasion.Model.shipped()
 THRESHOLD = MODEL.calibration.threshold()
+LEI = nasion.Model.shipped("lei")
 
 
 @dataclass
 class Encoded:
+    model: nasion.Model
     rows: list
     nose_errors_mm: np.ndarray
     templates: np.ndarray
@@ -26,21 +29,38 @@ class Encoded:
 
     def all_pairs(self):
         """Genuine and impostor scores."""
-        scores, subjects = MODEL.method.compare(self.templates, self.templates), self.column("subject")
+        scores, subjects = self.model.method.compare(self.templates, self.templates), self.column("subject")
         same, once = subjects[:, None] == subjects, np.tri(len(subjects), k=-1, dtype=bool)
         return scores[same & once], scores[~same & once]
 
+    def search(self, enrolled):
+        """Each scan's best match among the people of the `enrolled` scans, and whether it is named."""
+        names, labels = np.unique(self.column("subject")[enrolled], return_inverse=True)
+        scores = self.model.method.score(self.model.method.index(self.templates[enrolled], labels), self.templates)
+        return names[scores.argmax(axis=1)], scores.max(axis=1) >= self.model.calibration.search_threshold(len(names))
 
-def encode(folder, spoil=lambda scan, row: scan):
+    def half_enrolled(self):
+        """The shares of strangers' scans and of enrolled people's probes that are named, over 100 seeded halves."""
+        subjects, is_first = self.column("subject"), self.column("role") == "enrol"
+        rng, rates = np.random.default_rng(0), []
+        for _ in range(100):
+            known = np.isin(subjects, rng.permutation(subjects[is_first])[: is_first.sum() // 2])
+            best, named = self.search(known & is_first)
+            rates.append((named[~known].mean(), (named & (best == subjects))[known & ~is_first].mean()))
+        print("half enrolled: strangers named {:.2%}, enrolled named {:.1%}".format(*np.mean(rates, axis=0)))
+        return np.mean(rates, axis=0)
+
+
+def encode(folder, spoil=lambda scan, row: scan, model=MODEL):
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
 
     def one(row):
         face = nasion.prepare(spoil(nasion.read(folder / row["path"]), row))
-        return np.linalg.norm(face.nose_tip_mm - true_nose(row)), MODEL.encode(face)
+        return np.linalg.norm(face.nose_tip_mm - true_nose(row)), model.encode(face)
 
     results = list(parallel.each(one, rows))
     assert not [result for result in results if isinstance(result, nasion.ScanError)]
-    return Encoded(rows, *map(np.array, zip(*results, strict=True)))
+    return Encoded(model, rows, *map(np.array, zip(*results, strict=True)))
 
 
 def true_nose(row):
@@ -92,18 +112,7 @@ def test_lookalikes_are_told_apart(shared):
     print(f"\nFMR {np.mean(impostor >= THRESHOLD):.3%}, FNMR {np.mean(genuine < THRESHOLD):.1%}")
     assert np.mean(impostor >= THRESHOLD) <= 0.001
     assert np.mean(genuine < THRESHOLD) <= 0.05
-
-    subjects, is_first = lookalikes.column("subject"), lookalikes.column("role") == "enrol"
-    scores = MODEL.method.compare(lookalikes.templates[is_first], lookalikes.templates)
-    rng, rates = np.random.default_rng(0), []
-    for _ in range(100):
-        half = rng.permutation(is_first.sum())[: is_first.sum() // 2]
-        names = subjects[is_first][half]
-        named = scores[:, half].max(axis=1) >= MODEL.calibration.search_threshold(len(half))
-        right, known = named & (names[scores[:, half].argmax(axis=1)] == subjects), np.isin(subjects, names)
-        rates.append((named[~known].mean(), right[known & ~is_first].mean()))
-    strangers_named, enrolled_named = np.mean(rates, axis=0)
-    print(f"half enrolled: strangers named {strangers_named:.2%}, enrolled named {enrolled_named:.1%}")
+    strangers_named, enrolled_named = lookalikes.half_enrolled()
     assert strangers_named <= 0.01
     assert enrolled_named >= 0.9
 
@@ -118,3 +127,22 @@ def test_a_shared_fault_does_not_make_lookalikes_match(shared, spoil):
     print(f"\nFMR {np.mean(impostor >= THRESHOLD):.3%}, accepted {np.mean(genuine >= THRESHOLD):.1%}")
     assert np.mean(impostor >= THRESHOLD) <= 0.001
     assert np.mean(genuine >= THRESHOLD) >= 0.8
+
+
+def test_lei_names_people_under_new_expressions(shared):
+    practice = encode(shared / "practice", model=LEI)
+    takes = np.array([int(Path(path).stem[-1]) for path in practice.column("path")])
+    rank_1 = np.mean((practice.search(takes <= 3)[0] == practice.column("subject"))[(takes == 4) | (takes == 5)])
+    print(f"\nlei: rank-1 {rank_1:.1%}")
+    assert rank_1 >= 0.93
+
+
+def test_lei_turns_lookalikes_away_at_the_default_rates(shared):
+    lookalikes, threshold = encode(shared / "lookalikes", model=LEI), LEI.calibration.threshold()
+    genuine, impostor = lookalikes.all_pairs()
+    print(f"\nlei: FMR {np.mean(impostor >= threshold):.3%}, FNMR {np.mean(genuine < threshold):.1%}")
+    assert np.mean(impostor >= threshold) <= 0.001
+    assert np.mean(genuine < threshold) <= 0.2
+    strangers_named, enrolled_named = lookalikes.half_enrolled()
+    assert strangers_named <= 0.01
+    assert enrolled_named >= 0.6

@@ -46,6 +46,18 @@ def cluster(tmp_path_factory):
         yield address, workers
 
 
+def test_simulating_and_training_give_the_same_files_as_locally(cluster, run_nasion, face_model, tmp_path):
+    for name, where in {"local": (), "cluster": ("--scheduler", cluster[0])}.items():
+        scans, model = tmp_path / name / "scans", tmp_path / name / "lab.model"
+        simulating = "--face-model", face_model, "--people", 8, "--out", scans
+        assert run_nasion("simulate", *simulating, *where).returncode == 0
+        assert run_nasion("train", scans, "--out", model, *where).returncode == 0
+    files = [path.relative_to(tmp_path / "local") for path in (tmp_path / "local" / "scans").rglob("*.png")]
+    assert len(files) >= 16
+    for file in (*files, "lab.model"):
+        assert (tmp_path / "local" / file).read_bytes() == (tmp_path / "cluster" / file).read_bytes(), file
+
+
 def test_commands_give_the_same_results_as_locally_even_if_a_worker_is_killed(cluster, run_nasion, tmp_path):
     address, workers = cluster
     outputs = []
