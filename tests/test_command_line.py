@@ -3,8 +3,10 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
 
 from nasion.demo import SAMPLES
 
@@ -38,3 +40,17 @@ def test_names_that_the_terminal_cannot_show_are_escaped(run_nasion, tmp_path):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     result = run_nasion("enrol", tmp_path / "people.db", "Zoë", SAMPLES / "ada/neutral.png", env=ascii_only)
     assert result.returncode == 0 and result.stdout.startswith(r"Zo\xeb: enrolled")
+
+
+def test_evaluate_goes_on_after_ctrl_c_and_keeps_its_results_private(run_nasion, tmp_path):
+    command, cache = ["evaluate", SAMPLES, "--out", tmp_path], tmp_path / "nasion-cache"
+    with subprocess.Popen([sys.executable, "-m", "nasion", *command], stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and len(list(cache.glob("[!.]*"))) < 3:
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    kept = {file: file.stat().st_mtime_ns for file in cache.iterdir()}
+    assert run_nasion(*command).returncode == 0
+    assert kept == {file: file.stat().st_mtime_ns for file in kept}
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.rglob("*.*")} == {0o600}

@@ -5,7 +5,8 @@ import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -63,13 +64,30 @@ def unpack(data: bytes) -> tuple[dict[str, Any], Arrays]:
         raise ValueError(str(error)) from error
 
 
+def joined(arrays_by_part: Mapping[Any, Arrays]) -> Arrays:
+    """The arrays of several parts under one set of names, for `part_of`."""
+    return {f"{name}.{part}": array for part, arrays in arrays_by_part.items() for name, array in arrays.items()}
+
+
+def part_of(arrays: Arrays, part: object) -> Arrays:
+    """One part's own arrays, out of what `joined` gave."""
+    return {name.removesuffix(f".{part}"): array for name, array in arrays.items() if name.endswith(f".{part}")}
+
+
 def write_privately(path: Path, data: bytes) -> None:
-    """Replace `path` in one step with a file that only its owner can read. Raises NasionError if that fails."""
+    """Write `data` through a `private_draft`."""
+    with private_draft(path) as draft:
+        draft.write_bytes(data)
+
+
+@contextmanager
+def private_draft(path: Path) -> Iterator[Path]:
+    """A file that only its owner can read, and that replaces `path` once it is whole. Raises NasionError on failure."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".nasion-") as folder:
             draft = Path(folder) / path.name
             draft.touch(mode=0o600)
-            draft.write_bytes(data)
+            yield draft
             draft.replace(path)
     except OSError as error:
         remedy = "Check that its folder exists, may be written to and has room."

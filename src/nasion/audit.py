@@ -15,6 +15,7 @@ from nasion import parallel
 from nasion.calibration import DEFAULT_FMR
 from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
 from nasion.datasets.cache import content_digest, each_face
+from nasion.datasets.dataset import listed
 from nasion.errors import ScanError
 from nasion.methods.base import Method
 from nasion.model import Model
@@ -28,7 +29,6 @@ UNLIKE_FMR = 0.1
 
 _BLOCK_SCANS, _BLOCK_SCORES = 256, 1 << 24
 _MAX_MATCHES = 8
-_MAX_NAMES = 5
 _Key = TypeVar("_Key")
 
 
@@ -117,7 +117,7 @@ def _without_copies(entries: Sequence[Entry]) -> tuple[list[Entry], list[Finding
         for rows in _groups(digest or row for row, digest in enumerate(digests)).values()
     ]
     return [copies[0] for copies in groups], [
-        Finding("identical", copies, f"{_listed(entry.id for entry in copies)} are the same file.")
+        Finding("identical", copies, f"{listed(entry.id for entry in copies)} are the same file.")
         for copies in groups
         if len(copies) > 1
     ]
@@ -163,7 +163,7 @@ class _Collection:
         for group in _groups(connected_components(links, directed=False)[1].tolist()).values():
             if len(group) > 1:
                 entries = tuple(self.entries[self.cores[names[number]][0]] for number in group)
-                detail = f"{_listed(entry.subject for entry in entries)} seem to be the same person."
+                detail = f"{listed(entry.subject for entry in entries)} seem to be the same person."
                 findings.append(Finding("duplicate", entries, detail, float(best[group].max())))
         return sorted(findings, key=lambda finding: -(finding.score or 0))
 
@@ -213,10 +213,3 @@ def _groups(keys: Iterable[_Key]) -> dict[_Key, list[int]]:
     for place, key in enumerate(keys):
         places[key].append(place)
     return places
-
-
-def _listed(names: Iterable[str]) -> str:
-    *first, last = names
-    if len(first) > _MAX_NAMES:
-        return f"{', '.join(first[:_MAX_NAMES])} and {len(first) + 1 - _MAX_NAMES:,} more"
-    return f"{', '.join(first)} and {last}"

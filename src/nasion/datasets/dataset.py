@@ -1,7 +1,7 @@
 """A labelled collection of scans."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ Role = Literal["train", "enrol", "probe"]
 # Landmarks by name, along a scan's own axes and in its own unit.
 Points = Mapping[str, Sequence[float]]
 
+_MAX_NAMES = 5
 _TITLES = {
     "manifest": "a manifest",
     "folders": "a folder for each subject",
@@ -102,3 +103,11 @@ def tidy_tags(tags: Mapping[str, str]) -> dict[str, str]:
 def counted(count: int, noun: str) -> str:
     """A number with its noun, as in "1 scan" and "4,007 scans"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """One or more names for a message: "a, b and c", or the first few and how many more."""
+    *first, last = names
+    if len(first) > _MAX_NAMES:
+        return f"{', '.join(first[:_MAX_NAMES])} and {len(first) + 1 - _MAX_NAMES:,} more"
+    return f"{', '.join(first)} and {last}" if first else last

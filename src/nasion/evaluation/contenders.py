@@ -11,9 +11,9 @@ import numpy as np
 
 from nasion import training
 from nasion.datasets.cache import Folder, prepared_faces
-from nasion.datasets.dataset import counted
+from nasion.datasets.dataset import counted, listed
 from nasion.errors import DatasetError, ModelError, ScanError
-from nasion.evaluation.protocol import Protocol, some_of
+from nasion.evaluation.protocol import Protocol
 from nasion.evaluation.scoring import check_size
 from nasion.face import Face
 from nasion.methods.base import Method
@@ -46,7 +46,7 @@ class Contender:
         check_size(self.method, protocol)
         learnt = set(self.model.trained_on if self.model else ()) - {scan.subject for scan in protocol.training}
         if seen := protocol.tested_among(learnt):
-            cause = f"the {self.method.name} model was trained on people who are in the test set: {some_of(seen)}"
+            cause = f"the {self.method.name} model was trained on people who are in the test set: {listed(seen)}"
             raise DatasetError(cause, "Test it on other people, or train it without these.", protocol.dataset.root)
 
     def trained(self, protocol: Protocol, cache: Folder | None) -> tuple[Self, dict[str, ScanError]]:

@@ -2,12 +2,14 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from nasion import parallel
+from nasion.archive import private_draft
 from nasion.datasets import bee
 from nasion.datasets.tables import inert
 from nasion.evaluation.importing import BEE_FAILED
@@ -81,11 +83,11 @@ def write_bee_scores(path: Path, table: ScoreTable) -> None:
 
 def _write_matrix(path: Path, shape: tuple[int, int], dtype: type, blocks: Iterable[np.ndarray]) -> None:
     """Gather the blocks on disk, because the whole may not fit in memory."""
-    with tempfile.TemporaryFile(dir=path.parent) as scratch:
+    with private_draft(path) as draft, tempfile.TemporaryFile(dir=path.parent) as scratch:
         cells = np.memmap(scratch, dtype, "w+", shape=shape)
         for rows, block in zip(row_blocks(*shape), blocks, strict=True):
             cells[rows] = block
-        bee.write_matrix(path, bee.Matrix(cells, _TARGETS, _QUERIES))
+        bee.write_matrix(draft, bee.Matrix(cells, _TARGETS, _QUERIES))
 
 
 def _every_row(table: ScoreTable) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
@@ -115,5 +117,7 @@ def _cells(*texts: str) -> str:
     return ",".join('"' + cell.replace('"', '""') + '"' if set(cell) & set(',;"\t\r\n') else cell for cell in cells)
 
 
-def _open(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+@contextmanager
+def _open(path: Path) -> Iterator[TextIO]:
+    with private_draft(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        yield file

@@ -138,8 +138,3 @@ class Protocol:
                     same = places.get(digests.get(probe.id, b""), [])
                     copies += [(probe, scan) for column, scan in same if counts[column]]
         return copies
-
-
-def some_of(names: list[str]) -> str:
-    """The first few of `names`, for a message."""
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

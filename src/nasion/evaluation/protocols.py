@@ -8,10 +8,10 @@ import numpy as np
 
 from nasion.datasets import Dataset, Entry, bee, frgc
 from nasion.datasets.cache import Folder
-from nasion.datasets.dataset import counted
+from nasion.datasets.dataset import counted, listed
 from nasion.datasets.expressions import with_estimated_expressions
 from nasion.errors import DatasetError
-from nasion.evaluation.protocol import Protocol, Reference, Split, some_of
+from nasion.evaluation.protocol import Protocol, Reference, Split
 from nasion.evaluation.table import Rows
 
 _SEMESTERS = ("Fall2003", "Spring2004")
@@ -184,7 +184,7 @@ def _official_roc(
         sides.append({place: scan for place, scan in enumerate(scans) if used[place] and scan})
         missing |= {signatures[place].recording for place in np.flatnonzero(used) if not scans[place]}
     probes, references = sides
-    note = f"This is only part of the official protocol: no scan was found for {some_of(sorted(missing))}."
+    note = f"This is only part of the official protocol: no scan was found for {listed(sorted(missing))}."
     kept = mask[np.ix_(list(probes), list(references))]
     return request.pairs(description, list(references.values()), list(probes.values()), kept, *[note] * bool(missing))
 
@@ -225,7 +225,7 @@ def _checked(protocol: Protocol, *, overlap_prescribed: bool) -> Protocol:
         raise DatasetError(f"{protocol.name} finds no genuine pairs here, or no impostor pairs", remedy, root)
     if seen := protocol.tested_among({scan.subject for scan in protocol.training}):
         if not overlap_prescribed:
-            cause = f"the same people are in the training set and in the test set: {some_of(seen)}"
+            cause = f"the same people are in the training set and in the test set: {listed(seen)}"
             raise DatasetError(cause, "Give all the scans of a person to one of the two.", root)
         notes.append(f"As FRGC prescribes, the training and test sets share {counted(len(seen), 'subject')}.")
     if n_unused := len(protocol.dataset.entries) - len(protocol.scans) - len(protocol.training):

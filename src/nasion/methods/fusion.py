@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nasion import methods
-from nasion.archive import Arrays
+from nasion.archive import Arrays, joined, part_of
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
@@ -61,11 +61,12 @@ class Fusion(Method):
 
     def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
         shares = zip(self.parts, self._split(templates), strict=True)
-        return _joined({part.name: part.index(own, labels) for part, own in shares})
+        return joined({part.name: part.index(own, labels) for part, own in shares})
 
     def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
         shares = zip(self.parts, self._split(probes), strict=True)
-        return weighted_sum([part.score(_of(part.name, index), own, candidates) for part, own in shares], self.weights)
+        scores = [part.score(part_of(index, part.name), own, candidates) for part, own in shares]
+        return weighted_sum(scores, self.weights)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         states = {part.name: part.state() for part in self.parts}
@@ -76,7 +77,7 @@ class Fusion(Method):
             "layouts": self.layouts,
             **{name: settings for name, (settings, _) in states.items()},
         }
-        return settings, _joined({name: arrays for name, (_, arrays) in states.items()})
+        return settings, joined({name: arrays for name, (_, arrays) in states.items()})
 
     @classmethod
     def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
@@ -84,7 +85,8 @@ class Fusion(Method):
         names = settings["parts"]
         if unknown := settings.keys() - {"parts", "revisions", "weights", "layouts", *names}:
             raise ValueError(f"{min(unknown)} is not one of its methods, whose settings go in JSON under their names")
-        parts = [methods.method_class(name).from_state(settings.get(name, {}), _of(name, arrays)) for name in names]
+        kinds = map(methods.method_class, names)
+        parts = [kind.from_state(settings.get(kind.name, {}), part_of(arrays, kind.name)) for kind in kinds]
         if any(saved > part.revision for saved, part in zip(settings.get("revisions", ()), parts, strict=False)):
             raise ModelError("the model comes from a newer nasion", "Upgrade nasion.")
         return cls(parts, settings.get("weights", ()), settings.get("layouts", ()))
@@ -118,11 +120,3 @@ def layout_of(template: np.ndarray) -> Layout:
 def weighted_sum(scores: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
     """The fused float32 scores, from each part's scores of the same pairs."""
     return np.tensordot(np.array(weights, np.float32), scores, axes=1)
-
-
-def _joined(arrays_by_part: Mapping[str, Arrays]) -> Arrays:
-    return {f"{part}.{name}": array for part, arrays in arrays_by_part.items() for name, array in arrays.items()}
-
-
-def _of(part: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(f"{part}."): array for name, array in arrays.items() if name.startswith(f"{part}.")}

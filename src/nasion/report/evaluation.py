@@ -9,6 +9,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from nasion.archive import write_privately
 from nasion.evaluation import Evaluation, exporting
 from nasion.evaluation.papers.tables import data_title
 from nasion.evaluation.rates import percent
@@ -43,7 +44,7 @@ def write_report(
     folder, protocol = Path(out), evaluation.protocol
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     record = summary.record(evaluation)
-    (folder / "metrics.json").write_text(json.dumps(record, indent=2) + "\n")
+    write_privately(folder / "metrics.json", f"{json.dumps(record, indent=2)}\n".encode())
 
     stems = dict(zip(evaluation.results, _stems(evaluation.results), strict=True))
     files = {name: f"scores-{stem}" if number else "scores" for number, (name, stem) in enumerate(stems.items())}
@@ -58,7 +59,7 @@ def write_report(
 
     plots, histograms = _curves(evaluation), _histograms(evaluation, stems)
     for plot in plots + histograms:
-        (folder / "figures" / f"{plot.name}.pdf").write_bytes(figure_bytes(plot.figure, "pdf"))
+        write_privately(folder / "figures" / f"{plot.name}.pdf", figure_bytes(plot.figure, "pdf"))
     write_page(
         "evaluation.html",
         folder / "report.html",

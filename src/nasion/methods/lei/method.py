@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nasion.archive import Arrays
+from nasion.archive import Arrays, joined, part_of
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
@@ -65,13 +65,15 @@ class Lei(Method):
 
     def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
         if self._backgrounds:
-            return _joined(own.enrol(part, labels).to_arrays() for own, part in self._with_backgrounds(templates))
-        if labels.max() == 0:
+            parts = [own.enrol(part, labels).to_arrays() for own, part in self._with_backgrounds(templates)]
+        elif labels.max() > 0:
+            parts = [closed_set.train(part, labels, self.settings) for part in self._parts(templates)]
+        else:
             raise ModelError("untrained, lei needs two enrolled people or more", "Enrol more, or train a model.")
-        return _joined(closed_set.train(part, labels, self.settings) for part in self._parts(templates))
+        return joined(dict(enumerate(parts)))
 
     def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
-        parts = _parted(index, self.settings.n_parts)
+        parts = [part_of(index, number) for number in range(self.settings.n_parts)]
         if self._backgrounds:
             enrolled = [Enrolled.from_arrays(part, self.settings.classifier) for part in parts]
             return self._open_set(enrolled, probes, candidates)
@@ -79,12 +81,12 @@ class Lei(Method):
         return scores if candidates is None else scores[:, candidates]
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
-        return asdict(self.settings), _joined(background.to_arrays() for background in self._backgrounds)
+        return asdict(self.settings), joined(dict(enumerate(map(Background.to_arrays, self._backgrounds))))
 
     @classmethod
     def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
         chosen = cls(**settings).settings
-        parts = _parted(arrays, chosen.n_parts) if arrays else []
+        parts = [part_of(arrays, number) for number in range(chosen.n_parts if arrays else 0)]
         return cls([Background.from_arrays(part, chosen.classifier) for part in parts], **settings)
 
     def _describe(self, face: Face) -> np.ndarray:
@@ -103,12 +105,3 @@ class Lei(Method):
 
     def _with_backgrounds(self, vectors: np.ndarray) -> Iterable[tuple[Background, np.ndarray]]:
         return zip(self._backgrounds, self._parts(vectors), strict=True)
-
-
-def _joined(parts: Iterable[Arrays]) -> Arrays:
-    return {f"{name}.{number}": array for number, part in enumerate(parts) for name, array in part.items()}
-
-
-def _parted(arrays: Arrays, n_parts: int) -> list[Arrays]:
-    suffixes = [f".{number}" for number in range(n_parts)]
-    return [{name.removesuffix(end): arrays[name] for name in arrays if name.endswith(end)} for end in suffixes]
