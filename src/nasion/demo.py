@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from nasion.datasets import open_dataset
 from nasion.face import Face
 from nasion.gallery import Gallery, Identification
-from nasion.report.stages import BAD, GOOD, SOFT, portrait
+from nasion.report.faces import portrait
+from nasion.report.stages import BAD, GOOD, SOFT
 
 SAMPLES = Path(str(resources.files("nasion") / "data" / "samples"))
 

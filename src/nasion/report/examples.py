@@ -71,7 +71,7 @@ def _examples(evaluation: Evaluation, result: Result, pairs: Pairs) -> list[Pair
         probe, reference = prepared_faces(scans, preparation, evaluation.cache, cropped=protocol.dataset.cropped)
         pictures = []
         if isinstance(probe, Face) and isinstance(reference, Face):
-            pictures = [faces.shaded(probe), faces.shaded(reference), faces.shaded_difference(reference, probe)]
+            pictures = [faces.portrait(probe), faces.portrait(reference), faces.shaded_difference(reference, probe)]
         examples.append(PairExample(*scans, len(enrolled), score, pictures))
     return examples
 

@@ -1,4 +1,4 @@
-"""Pictures of faces, of raw scans, and of where two faces differ. Each is (rows, cols, 3) uint8."""
+"""Pictures of faces, of raw scans, and of where two faces differ. Each is uint8, and RGB unless it says otherwise."""
 
 import io
 import os
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from nasion import archive
 from nasion.errors import NasionError
 from nasion.face import SHAPE, Face, pixel_positions
+from nasion.geometry.filters import blur
 from nasion.scan import Scan
 
 DIFFERENCE_RANGE_MM = 5.0
@@ -25,6 +26,21 @@ _MIN_SHARED_PIXELS = 100
 def shaded(face: Face) -> np.ndarray:
     """The face lit from the upper left, tinted blue wherever it was filled in and not measured."""
     return _lit(face.depth, np.where(face.measured[..., None], _SKIN, _UNMEASURED))
+
+
+def outline(face: Face) -> np.ndarray:
+    """Where a range image is worth showing: what was measured, and all that lies between."""
+    inside = face.measured
+    for axis in (1, 0):
+        n_so_far = inside.cumsum(axis)
+        inside = inside | ((n_so_far > 0) & (n_so_far < n_so_far.max(axis, keepdims=True)))
+    return blur(inside, 3.0) > 0.55
+
+
+def portrait(face: Face, picture: np.ndarray | None = None) -> np.ndarray:
+    """The `shaded` face, or another picture of it, as (rows, cols, 4) uint8 that is clear outside its `outline`."""
+    opacity = (255 * blur(outline(face), 0.7)).clip(0, 255).astype(np.uint8)
+    return np.dstack([shaded(face) if picture is None else picture, opacity])
 
 
 def shaded_scan(scan: Scan) -> np.ndarray:
@@ -70,16 +86,17 @@ def difference(face: Face, other: Face) -> np.ndarray:
 
 
 def shaded_difference(face: Face, other: Face) -> np.ndarray:
-    """`difference` on the face: red where `other` is `DIFFERENCE_RANGE_MM` in front, blue where as far behind."""
+    """`difference` on a `portrait`: red where `other` is `DIFFERENCE_RANGE_MM` in front, blue where as far behind."""
     gaps = difference(face, other)
     colours = 255 * colormaps[_DIFFERENCE_COLOURS](0.5 + gaps / (2 * DIFFERENCE_RANGE_MM))[..., :3]
-    return np.where(np.isnan(gaps)[..., None], np.uint8(200), _lit(face.depth, colours, ambient=0.7))
+    picture = np.where(np.isnan(gaps)[..., None], np.uint8(200), _lit(face.depth, colours, ambient=0.7))
+    return portrait(face, picture)
 
 
 def draw_difference(face: Face, other: Face, path: str | os.PathLike[str]) -> None:
     """Write a picture of two faces and of where they differ. Raises NasionError if `path` names no image format."""
     figure = Figure(figsize=(8.4, 3.2), dpi=130, layout="constrained")
-    panels = {"First": shaded(face), "Second": shaded(other), "Difference": shaded_difference(face, other)}
+    panels = {"First": portrait(face), "Second": portrait(other), "Difference": shaded_difference(face, other)}
     for axes, (title, picture) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axes.imshow(picture, interpolation="bicubic")
         axes.set_title(title)

@@ -15,7 +15,7 @@ from nasion.methods.lei.features import FEATURES, FIXED_RANGES, describe
 from nasion.methods.lei.regions import REGIONS, region_mask
 from nasion.readers import as_scan
 from nasion.report import curves
-from nasion.report.faces import shaded, shaded_scan
+from nasion.report.faces import portrait, shaded, shaded_scan
 from nasion.report.page import COLOURS, new_axes, write_page
 from nasion.report.papers import write_results
 
@@ -37,7 +37,7 @@ class _Example:
 def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Path:
     """Write `report.html`, `results.json` and `figures/` in the folder `out`; return the first."""
     examples = [
-        _Example(scan.subject, scan.id, shaded_scan(as_scan(scan.file)), shaded(face), _regions(face))
+        _Example(scan.subject, scan.id, shaded_scan(as_scan(scan.file)), portrait(face), _regions(face))
         for (scan, face), *_ in reproduction.examples
     ]
     people = [[describe(face, "R", _N_BINS, "fixed") ** 2 for _, face in own] for own in reproduction.examples]
@@ -61,7 +61,7 @@ def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Pat
 def _regions(face: Face) -> dict[str, np.ndarray]:
     picture = shaded(face)
     return {
-        title: np.where(region_mask(region)[..., None], picture, 215 + picture // 7)
+        title: portrait(face, np.where(region_mask(region)[..., None], picture, 215 + picture // 7))
         for region, title in REGIONS.items()
     }
 

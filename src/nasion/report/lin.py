@@ -12,7 +12,7 @@ from nasion.face import Face
 from nasion.methods.lin import Lin
 from nasion.methods.lin.regions import normalised
 from nasion.report import curves
-from nasion.report.faces import shaded
+from nasion.report.faces import portrait
 from nasion.report.page import COLOURS, write_page
 from nasion.report.papers import write_results
 
@@ -35,7 +35,7 @@ def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Pat
 def draw_regions(face: Face, lin: Lin) -> Figure:
     """The normalised face once for each region, with the region's weight if `lin` has several (Figs. 1 and 2)."""
     depth, measured = normalised(face, scaled=lin.scaled)
-    picture = shaded(replace(face, depth=depth, measured=measured))
+    picture = portrait(replace(face, depth=depth, measured=measured))
     n_cols, n_rows = min(len(lin.regions), _PANELS_A_ROW), -(-len(lin.regions) // _PANELS_A_ROW)
     figure = Figure(figsize=(1.7 * n_cols, 2.1 * n_rows), layout="constrained")
     for place, (name, area) in enumerate(zip(lin.regions, lin.rectangles, strict=True)):

@@ -56,7 +56,7 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def png_bytes(picture: np.ndarray) -> bytes:
-    """A (rows, cols, 3) uint8 picture as a PNG file."""
+    """A uint8 RGB or RGBA picture as a PNG file."""
     buffer = io.BytesIO()
     Image.fromarray(picture).save(buffer, format="png")
     return buffer.getvalue()

@@ -18,7 +18,7 @@ from nasion.geometry.rigid import head_rotation, move
 from nasion.preparation.pipeline import Stages
 from nasion.preparation.rest import fitted_vertices
 from nasion.preparation.shape import render_depth
-from nasion.report.faces import shaded, shaded_scan
+from nasion.report.faces import outline, portrait, shaded, shaded_scan
 from nasion.report.page import COLOURS, plain
 from nasion.scan import Scan
 
@@ -52,20 +52,6 @@ def failure_png(scan: Scan, error: ScanError) -> bytes:
     axes.imshow(shaded_scan(scan), interpolation="nearest")
     axes.set_axis_off()
     return _finished(figure, scan.source, f"Refused: {error.cause}. {error.remedy}", BAD)
-
-
-def outline(face: Face) -> np.ndarray:
-    """Where a range image is worth showing: what was measured, and all that lies between."""
-    inside = face.measured
-    for axis in (1, 0):
-        n_so_far = inside.cumsum(axis)
-        inside = inside | ((n_so_far > 0) & (n_so_far < n_so_far.max(axis, keepdims=True)))
-    return blur(inside, 3.0) > 0.55
-
-
-def portrait(face: Face) -> np.ndarray:
-    """The shaded face as (rows, cols, 4) uint8, clear outside its `outline`."""
-    return np.dstack([shaded(face), (255 * blur(outline(face), 0.7)).clip(0, 255).astype(np.uint8)])
 
 
 def _draw_scan(axes: Axes, stages: Stages) -> None:

@@ -10,9 +10,8 @@ from nasion import gallery
 from nasion.errors import NasionError, ScanError
 from nasion.face import NOSE_COL, NOSE_ROW, Face
 from nasion.report import inspection
-from nasion.report.faces import shaded_difference
+from nasion.report.faces import outline, portrait, shaded_difference
 from nasion.report.page import png_bytes
-from nasion.report.stages import outline, portrait
 from nasion.web import forms
 
 
@@ -132,4 +131,4 @@ def draw_portrait(people: _People, subject: forms.Subject) -> Response:
 def draw_difference(people: _People, form: Annotated[forms.SubjectForm, _MULTIPART]) -> Response:
     """Draw where a scan differs from an enrolled face: red where it lies 5 mm in front, blue where as far behind."""
     enrolled, probe = people.face(form.subject), people.model.prepare(form.one_scan())
-    return _Png(png_bytes(np.dstack([shaded_difference(enrolled, probe), portrait(enrolled)[..., 3]])))
+    return _Png(png_bytes(shaded_difference(enrolled, probe)))
