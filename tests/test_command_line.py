@@ -43,7 +43,7 @@ def test_names_that_the_terminal_cannot_show_are_escaped(run_nasion, tmp_path):
 
 
 def test_evaluate_goes_on_after_ctrl_c_and_keeps_its_results_private(run_nasion, tmp_path):
-    command, cache = ["evaluate", SAMPLES, "--out", tmp_path], tmp_path / "nasion-cache"
+    command, cache = ["evaluate", SAMPLES, "--bee", "--out", tmp_path], tmp_path / "nasion-cache"
     with subprocess.Popen([sys.executable, "-m", "nasion", *command], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and len(list(cache.glob("[!.]*"))) < 3:
             time.sleep(0.005)

@@ -4,10 +4,12 @@ import io
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from scipy.stats import norm
+from threadpoolctl import threadpool_info
 
 import nasion
 from nasion import archive, parallel
@@ -96,6 +98,18 @@ def test_pool_keeps_order_and_returns_a_bad_scans_error_in_its_place():
     results = list(parallel.each(halve, range(50)))
     assert str(results.pop(7)) == "seven: no face found. Scan again."
     assert results == [number / 2 for number in range(50) if number != 7]
+
+
+def test_overlapping_threads_leave_the_users_blas_as_it_was():
+    def hold():
+        with parallel.one_blas_thread():
+            yield
+
+    before, holders = threadpool_info(), [hold(), hold()]
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        for thread, holder in list(zip((first, second), holders, strict=True)) * 2:
+            thread.submit(next, holder, None).result()
+    assert threadpool_info() == before
 
 
 def test_a_users_own_kernel_compiles_beside_ours_even_if_it_has_no_module():

@@ -1,11 +1,12 @@
 """Per-scan work, spread over this machine's cores or over a Dask cluster, with progress."""
 
 import os
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
@@ -32,6 +33,7 @@ class _Workers:
 
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 _client: ContextVar[Any] = ContextVar("client", default=None)
+_limiting = threading.Lock()
 
 
 def each(
@@ -97,15 +99,26 @@ def one_blas_thread() -> Iterator[None]:
     More threads gain nothing on one scan's matrices, and round differently, so that a result would depend on the
     machine's cores and on whether the scan came alone or in a batch.
     """
-    with _libraries().limit(limits=1, user_api="blas"):
+    with _one_thread(_blas()):
         yield
 
 
 @cache
+def _blas() -> Any:
+    return _libraries().select(user_api="blas")
+
+
 def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def _one_thread(libraries: Any) -> AbstractContextManager[object]:
+    """A limit that another thread holds is left to it. Taken for the original and restored, it would stay for good."""
+    with _limiting:
+        is_needed = any(library.num_threads > 1 for library in libraries.lib_controllers)
+        return libraries.limit(limits=1) if is_needed else nullcontext()
 
 
 def n_cores() -> int:
@@ -155,9 +168,7 @@ def _in_order(run: Callable[[Sequence[_Item]], list[_Result]], items: Sequence[_
 
 @contextmanager
 def _threads(run: Callable[[Sequence[Any]], Any]) -> Iterator[_Workers]:
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(limits=1), ThreadPoolExecutor(n_cores()) as pool:
+    with _one_thread(_libraries()), ThreadPoolExecutor(n_cores()) as pool:
         yield _Workers(lambda batch: pool.submit(run, batch), n_cores(), batch_size=1)
 
 

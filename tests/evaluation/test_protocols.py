@@ -130,6 +130,13 @@ def test_the_official_mask_is_followed_in_the_order_of_its_signature_sets(frgc):
     assert "no scan was found for R09009d10" in protocol.notes[0]
 
 
+def test_a_complete_official_protocol_is_not_called_a_part(frgc):
+    add_bee_files(frgc, ["09002d20", "09001d100", "09001d92"], [[0, 0, 0], [0x7F, 0, 0xFF], [0, 0, 0]])
+    protocol = choose_protocol(open_dataset(frgc), "roc1")
+    assert len(pairs(protocol)) == 2
+    assert not any("only part" in note for note in protocol.notes)
+
+
 def test_a_mask_of_the_wrong_size_is_refused(frgc):
     add_bee_files(frgc, ["09002d20", "09001d100"], [[0x7F]])
     with pytest.raises(DatasetError, match=r"maskI\.mtx: the mask does not fit"):

@@ -66,7 +66,8 @@ def write_bee_protocol(folder: Path, protocol: Protocol) -> None:
         (_QUERIES, protocol.probe_ids, protocol.probes),
     ):
         signatures = (bee.Signature(scan.subject, name, (scan.id,)) for name, scan in zip(names, scans, strict=True))
-        bee.write_signatures(folder / file, signatures)
+        with private_draft(folder / file) as draft:
+            bee.write_signatures(draft, signatures)
     blocks = protocol.table(np.broadcast_to(np.float32(0), protocol.shape)).blocks()
     kinds = (block.genuine * np.uint8(bee.GENUINE) + block.impostor * np.uint8(bee.IMPOSTOR) for block in blocks)
     _write_matrix(folder / "pairs.mask", protocol.shape, np.uint8, kinds)

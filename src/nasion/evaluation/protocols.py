@@ -184,9 +184,10 @@ def _official_roc(
         sides.append({place: scan for place, scan in enumerate(scans) if used[place] and scan})
         missing |= {signatures[place].recording for place in np.flatnonzero(used) if not scans[place]}
     probes, references = sides
-    note = f"This is only part of the official protocol: no scan was found for {listed(sorted(missing))}."
+    note = "This is only part of the official protocol: no scan was found for {}."
+    notes = [note.format(listed(sorted(missing)))] if missing else []
     kept = mask[np.ix_(list(probes), list(references))]
-    return request.pairs(description, list(references.values()), list(probes.values()), kept, *[note] * bool(missing))
+    return request.pairs(description, list(references.values()), list(probes.values()), kept, *notes)
 
 
 PROTOCOLS: dict[str, Callable[[_Request], Protocol]] = {

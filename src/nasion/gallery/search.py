@@ -49,7 +49,7 @@ class Search:
                 # After the first block, hardly anyone reaches the last of the leaders.
                 labels = np.flatnonzero(row >= (leaders[-1].score if len(leaders) == top else _cut(row, top)))
                 if len(labels) > top:
-                    labels = labels[np.argpartition(row[labels], -top)[-top:]]
+                    labels = labels[row[labels] >= _cut(row[labels], top)]
                 leaders.extend(Candidate(block.subjects[label], row[label].item()) for label in labels)
                 leaders[:] = sorted(leaders, key=lambda one: (-one.score, one.subject))[:top]
         return found

@@ -14,10 +14,10 @@ GAMMAS = (0.0625, 0.25, 1.0)
 
 
 def grid_search(vectors: np.ndarray, labels: np.ndarray, kernel: str) -> tuple[float, float]:
-    """The C and gamma with which one-against-all machines misname the fewest of (n, d) held-out `vectors`.
+    """Choose C and gamma by how many of the (n, d) `vectors` one-against-all machines misname when held out.
 
-    Most settings misname only a handful, so luck would choose among them. The result is therefore the most preferred
-    of those within one standard error of the best (Breiman et al. 1984).
+    Most settings misname only a handful, so luck would decide which is best. The result is therefore the most
+    preferred of those within one standard error of the best.
     """
     folds = deal_folds(labels)
     errors: dict[tuple[float, float], int] = {}

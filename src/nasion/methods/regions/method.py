@@ -61,7 +61,7 @@ class Regions(Method):
     def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
         rows = Rows(**index)
         if candidates is not None:
-            rows = Rows(rows.codes[candidates], rows.grades[candidates], rows.terms[:, candidates])
+            rows = Rows(rows.codes[candidates], rows.grades[candidates], rows.terms.take(candidates, axis=1))
         return self._ratio.score(rows, self._ratio.rows(probes))
 
     def state(self) -> tuple[dict[str, Any], Arrays]:

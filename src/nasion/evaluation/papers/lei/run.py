@@ -26,9 +26,9 @@ from nasion.methods.lei.settings import Settings
 
 NAMES = ("pictures", *dict.fromkeys(experiment.name for experiment in EXPERIMENTS))
 SEARCH = (
-    f"Each set of SVMs is the best of a {N_FOLDS}-fold search over C = {', '.join(f'{c:g}' for c in sorted(CS))} "
-    f"and gamma = {', '.join(f'{gamma:g}' for gamma in sorted(GAMMAS))}, on standardised vectors of mean squared "
-    f"length 1. With one scan of each person nothing can be held out, so C is {CS[0]:g} and gamma {GAMMAS[0]:g}."
+    f"Each set of SVMs comes from a {N_FOLDS}-fold search over gamma = {', '.join(f'{gamma:g}' for gamma in GAMMAS)} "
+    f"and C = {', '.join(f'{c:g}' for c in CS)}, on standardised vectors of mean squared length 1. It takes the first "
+    "setting within one standard error of the best. With one scan of each person, that is the first of all."
 )
 _N_EXAMPLE_SCANS = 4
 
