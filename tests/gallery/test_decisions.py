@@ -1,11 +1,13 @@
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from gallery import toy
 
 from nasion.errors import NasionError
 from nasion.gallery import Comparison, Gallery, NotEnrolledError, compare
+from nasion.gallery.search import Search, _Block
 
 
 def test_the_enrolled_are_named_and_a_stranger_is_not(people):
@@ -13,6 +15,14 @@ def test_the_enrolled_are_named_and_a_stranger_is_not(people):
     stranger = people.identify(toy.scan(99))
     assert stranger.subject is None
     assert stranger.score == stranger.candidates[0].score < stranger.threshold
+
+
+def test_tied_candidates_come_in_one_order_however_many_are_asked_for():
+    method = toy.Toy()
+    block = _Block(0, list("bcad"), method.index(np.array([[1.0], [1], [1], [0]]), np.arange(4)))
+    for top in range(1, 5):
+        [found] = Search(method, [block]).best(np.ones((1, 1)), top)
+        assert [candidate.subject for candidate in found] == list("abcd")[:top]
 
 
 def test_candidates_across_blocks_agree_with_comparing_every_pair(people):
