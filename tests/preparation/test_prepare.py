@@ -97,6 +97,15 @@ def test_a_patch_on_the_skin_is_left_out(frontal):
     assert not stages.face.measured[disc(35, -5, 10)].any()
 
 
+def test_what_shows_between_two_locks_of_hair_is_left_out(frontal):
+    points = frontal.copy()
+    x, y, _ = points.T
+    points[:, 2] += 6 * ((np.abs(x) > 7) & (np.abs(x) < 25) & (y > 50))
+    stages = run_stages(points)
+    assert stages.image.covered[disc(0, 68, 5)].all()
+    assert stages.face.measured[disc(0, 20, 15)].mean() > 0.95
+
+
 def test_the_inside_of_the_nostrils_does_not_hide_a_sneering_face(facekit):
     for person in population(100, seed=555)[20::22]:
         truth = capture(facekit, person, Take(person.seed, "disgust", strength=1.0, sensor=None))

@@ -141,9 +141,11 @@ def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _is_covered(heights: np.ndarray, seen: np.ndarray, noise_mm: float) -> np.ndarray:
-    """The patches that lie off the fitted face, with a margin. The cap keeps that margin to a few millimetres."""
+    """The patches that lie off the fitted face, with a margin. The cap keeps a small one's margin narrow."""
     energy = blur(np.minimum(heights * heights, 9) * seen, 3.0)
-    return energy > (_COVERED_MM**2 + noise_mm**2) * blur(seen, 3.0)
+    is_off = seen & (energy > (_COVERED_MM**2 + noise_mm**2) * blur(seen, 3.0))
+    # The fit bends to meet thin hair, so what lies between large patches, or beside them, is not skin either.
+    return is_off | (blur(is_off, 8.0) > 0.15)
 
 
 def _middle(values: np.ndarray) -> float:
