@@ -3,11 +3,12 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import nasion
 from nasion import parallel
@@ -76,6 +77,19 @@ def test_commands_give_the_same_results_as_locally_even_if_a_worker_is_killed(cl
             if len(remote) == 10:
                 workers[0].kill()
     assert remote == [template.tolist() for template in parallel.each(encode, SCANS)] * 4
+
+
+def test_named_scans_are_found_from_the_users_own_folder(cluster, run_nasion, tmp_path):
+    command = "enrol", tmp_path / "people.db", "ada", "neutral.png", "happy.png", "--scheduler", cluster[0]
+    assert run_nasion(*command, cwd=SAMPLES / "ada").returncode == 0
+
+
+def test_waiting_for_a_first_worker_is_announced(caplog):
+    options = {"n_workers": 0, "processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as empty, nasion.cluster(empty.scheduler_address):
+        threading.Timer(2, empty.scale, [1]).start()
+        assert list(parallel.each(abs, [-1, -2])) == [1, 2]
+    assert "The cluster has no worker" in caplog.text
 
 
 def test_an_address_that_is_no_address_is_refused():

@@ -1,5 +1,6 @@
 """Per-scan work, spread over this machine's cores or over a Dask cluster, with progress."""
 
+import logging
 import os
 import threading
 import warnings
@@ -179,6 +180,9 @@ def _dask_workers(run: Callable[[Sequence[Any]], Any], client: Any) -> Iterator[
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         shared = client.submit(partial(partial, run), pure=False)
+    if not client.nthreads():
+        logging.getLogger(__name__).warning("The cluster has no worker. Waiting for one to join.")
+        client.wait_for_workers(1)
     n_threads = max(1, sum(client.nthreads().values()))
     yield _Workers(lambda batch: client.submit(partial(_call, batch), shared, pure=False), n_threads, 8)
 

@@ -67,7 +67,9 @@ def enrol(
         elif Path(subject).suffix == scans[0].suffix and Path(subject).is_file():
             raise NasionError("this is a scan, where the name should be", "Give the name before the scans.", subject)
         else:
-            named = [(subject, scan) for scan in matching.scans_at(scans, how, burst)]
+            # A cluster's workers have another current folder.
+            paths = [path.absolute() for path in scans] if scheduler else scans
+            named = [(subject, scan) for scan in matching.scans_at(paths, how, burst)]
         _report(people.enrol_all(named, force=force), as_json)
 
 
