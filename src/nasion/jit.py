@@ -32,7 +32,7 @@ def kernel(function: _Function) -> _Function:
 class _Notice(event.Listener):
     """Explains the wait, once, when a kernel is not in the cache."""
 
-    message = "Compiling for this machine. This takes some seconds, and happens only once."
+    message = "Compiling for this machine. This takes some seconds, once for each kind of work."
 
     def on_start(self, compilation: event.Event) -> None:
         if self.message and str(compilation.data["dispatcher"].py_func.__module__).startswith("nasion."):

@@ -133,6 +133,9 @@ ModelLike = Model | str | os.PathLike[str]
 
 def choose_model(method: str | None = None, model: ModelLike | None = None, preparation: str | None = None) -> Model:
     """The model that the options `--method`, `--model` and `--prepare` ask for. Raises ModelError if they clash."""
+    if isinstance(method, Method) or isinstance(model, Method):
+        remedy = "Give a built-in method's name, or as `model` what nasion.train(dataset, method) returns."
+        raise ModelError("a bare method has no thresholds to decide with", remedy)
     if model is None:
         return Model.shipped(method or methods.DEFAULT, preparation or "default")
     chosen, source = (model, "") if isinstance(model, Model) else (Model.load(model), model)

@@ -110,6 +110,24 @@ def test_untrained_scores_are_scikit_learns_distances_from_the_hyperplanes(faces
     np.testing.assert_allclose(ours, np.transpose(theirs), atol=2e-3)
 
 
+@pytest.mark.parametrize("labels", [[0, 2, 5] * 2, list("abcabc")])
+def test_labels_that_are_not_numbered_from_zero_are_refused(faces, labels):
+    with pytest.raises(ModelError, match="without gaps"):
+        Lei().index(encoded(Lei(), faces[:6]), labels)
+
+
+def test_a_plain_list_of_labels_and_a_numpy_count_of_bins_will_do(faces):
+    method = Lei(n_bins=np.int64(20))
+    templates = encoded(method, faces[:3])
+    assert method.score(method.index(templates, [0, 1, 2]), templates).argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("option", ["method", "model"])
+def test_a_bare_method_cannot_decide(faces, option):
+    with pytest.raises(ModelError, match=r"no thresholds.*nasion\.train"):
+        nasion.compare(faces[0], faces[1], **{option: Lei()})
+
+
 def test_min_max_and_the_fusion_weights_follow_the_paper():
     np.testing.assert_allclose(min_max(np.array([[-3, -1, np.nan, 1]])), [[0, 0.5, np.nan, 1]])
     np.testing.assert_allclose(likelihood_weights(np.array([[0.9, 0.1], [0.6, 0.4]])), [2 / 3, 2])

@@ -1,5 +1,6 @@
 """The methods that a benchmark runs: shipped models, the user's models, and the user's own classes."""
 
+import logging
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ from nasion.methods.base import Method
 from nasion.model import Model, ModelLike, choose_model
 
 MethodLike = str | Method | Model
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,8 @@ def _contender(wanted: MethodLike, preparation: str | None, settings: Mapping[st
 
 def _built_in(name: str, preparation: str, settings: Mapping[str, Any]) -> Contender:
     method, model = training.starting_point(name, preparation, settings)
+    if not model:
+        _log.warning("With these settings %s starts untrained, without what the shipped model has learnt.", name)
     origin = "the shipped model, trained on simulated people" if model else "built in, without a shipped model"
     return Contender(method, preparation, origin, model)
 

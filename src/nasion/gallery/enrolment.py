@@ -116,7 +116,8 @@ class Screening:
         elif best and best.subject != applicant.subject and best.score >= clear:
             cause = f"the scan matches {best.subject!r}, who is already enrolled (score {best.score:.2f})"
         elif own and max(own) < self._calibration.threshold(_CLEARLY_NOT_FMR):
-            cause = f"the scan is unlike the other scans of {applicant.subject!r} (score {max(own):.2f})"
+            details = "; ".join([f"score {max(own):.2f}", *applicant.advice])
+            cause = f"the scan is unlike the other scans of {applicant.subject!r} ({details})"
         else:
             return None
         remedy = f"Check the name, or use --force to enrol it as {applicant.subject!r} all the same."

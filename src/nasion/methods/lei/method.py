@@ -9,6 +9,7 @@ from dataclasses import asdict, fields
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nasion.archive import Arrays, joined, part_of
 from nasion.errors import ModelError
@@ -40,6 +41,7 @@ class Lei(Method):
         self.settings, self._backgrounds = Settings(**settings), tuple(backgrounds)
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
+        labels = _checked(labels)
         if labels.max() == 0:
             raise ModelError("lei cannot learn from one person", "Train it on more people.")
         descriptors = np.stack([self._describe(face) for face in faces])
@@ -64,6 +66,7 @@ class Lei(Method):
         return self._open_set([own.enrol_apart(part) for own, part in self._with_backgrounds(references)], probes)
 
     def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
+        labels = _checked(labels)
         if self._backgrounds:
             parts = [own.enrol(part, labels).to_arrays() for own, part in self._with_backgrounds(templates)]
         elif labels.max() > 0:
@@ -105,3 +108,12 @@ class Lei(Method):
 
     def _with_backgrounds(self, vectors: np.ndarray) -> Iterable[tuple[Background, np.ndarray]]:
         return zip(self._backgrounds, self._parts(vectors), strict=True)
+
+
+def _checked(labels: ArrayLike) -> np.ndarray:
+    """A number that nobody has would get an SVM with no positives, and scores that are not numbers."""
+    numbers = np.unique_inverse(labels).inverse_indices
+    if not np.array_equal(numbers, labels):
+        remedy = "Use np.unique(names, return_inverse=True)[1]."
+        raise ModelError("the labels do not number the subjects from 0 without gaps", remedy)
+    return numbers

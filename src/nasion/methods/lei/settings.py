@@ -42,8 +42,9 @@ class Settings:
             if (value := str(getattr(self, name)).lower()) not in offered:
                 raise ValueError(f"{name} is {value!r}, and must be one of {', '.join(offered)}")
             object.__setattr__(self, name, value)
-        if type(self.n_bins) is not int or not 2 <= self.n_bins <= MAX_BINS:
+        if not isinstance(self.n_bins, int | np.integer) or not 2 <= self.n_bins <= MAX_BINS:
             raise ValueError(f"n_bins is {self.n_bins!r}, and must be a whole number from 2 to {MAX_BINS}")
+        object.__setattr__(self, "n_bins", int(self.n_bins))
 
     @property
     def n_parts(self) -> int:
