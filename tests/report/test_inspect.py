@@ -107,6 +107,13 @@ def test_an_export_never_overwrites_a_scan_of_the_same_run(tmp_path):
     assert ply.read_bytes() == b"edited since"
 
 
+def test_the_papers_preparation_can_be_drawn_and_exported(tmp_path):
+    status, [found] = inspect(ADA, "--prepare", "paper", "--image", tmp_path, "--export", tmp_path)
+    assert (status, len(found["files"])) == (0, 4)
+    radii = np.linalg.norm(trimesh.load(next(tmp_path.glob("*.ply"))).vertices, axis=1)
+    assert 78 < np.quantile(radii, 0.99) < 84
+
+
 def test_a_burst_is_one_result_in_words(run_nasion):
     result = run_nasion("inspect", ADA, ADA, "--burst")
     assert result.returncode == 0

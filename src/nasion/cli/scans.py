@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +31,7 @@ def inspect(
         typer.Option(metavar="DIR", help="Write each prepared face here as PLY and depth PNG, with its landmarks."),
     ] = None,
     burst: Burst = False,
+    preparation: options.Preparation = None,
     units: options.Units = None,
     scale: options.Scale = None,
     intrinsics: options.Intrinsics = None,
@@ -48,9 +50,8 @@ def inspect(
     from nasion.report import inspection
 
     how, captures = options.read_options(units, scale, intrinsics, depth_unit, nose), captures_of(scans, burst)
-    results = parallel.each(
-        lambda paths: inspection.inspect(*scans_at(paths, how, burst)), captures, label="Inspecting"
-    )
+    examine = partial(inspection.inspect, preparation=preparation or "default")
+    results = parallel.each(lambda paths: examine(*scans_at(paths, how, burst)), captures, label="Inspecting")
     inputs, failed = {os.path.realpath(path) for path in scans}, False
     for paths, result in zip(captures, results, strict=True):
         found = inspection.Inspection(None, None, result) if isinstance(result, ScanError) else result

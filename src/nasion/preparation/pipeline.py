@@ -1,6 +1,6 @@
 """The stages of preparation, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,7 +29,6 @@ class Stages:
     refusal: NoFaceError | None
 
 
-@one_blas_thread()
 def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Face:
     """Find the face in a scan, and turn it into a frontal range image.
 
@@ -46,14 +45,9 @@ def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = Fal
     ScanError
         If it cannot be read, or its scale is unknown.
     """
-    check_preparation(preparation)
-    stages = run_stages(scan)
+    stages = run_stages(scan, preparation=preparation, cropped=cropped)
     if stages.refusal:
         raise stages.refusal
-    if preparation == "paper":
-        from nasion.preparation.paper import prepare_as_published
-
-        return prepare_as_published(stages.located.scan, stages.face, cropped=cropped)
     return stages.face
 
 
@@ -64,15 +58,22 @@ def check_preparation(name: str) -> None:
 
 
 @one_blas_thread()
-def run_stages(scan: ScanLike) -> Stages:
+def run_stages(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Stages:
     """Locate, register, resample and assess. Raises ScanError if there is no face to go on with."""
+    check_preparation(preparation)
     located = locate(as_scan(scan))
     fit = located.face.fit
     nose_tip = fit.vertices[N_GRID_VERTICES]
     scan_to_face = motion(np.eye(3), -nose_tip) @ fit.scan_to_shape
     image = resample(located.scan, scan_to_face, face_shape(), fit.vertices - nose_tip)
     face = _face(located, image)
-    return Stages(located, image, face, refusal(face.quality, face.source))
+    refused = refusal(face.quality, face.source)
+    if preparation == "paper" and not refused:
+        from nasion.preparation.paper import prepare_as_published
+
+        face = prepare_as_published(located.scan, face, cropped=cropped)
+        image = replace(image, depth=face.depth, measured=face.measured, covered=np.zeros_like(face.measured))
+    return Stages(located, image, face, refused)
 
 
 def _face(located: Located, image: RangeImage) -> Face:

@@ -67,12 +67,12 @@ class Inspection:
         )
 
 
-def inspect(scan: ScanLike) -> Inspection:
+def inspect(scan: ScanLike, *, preparation: str = "default") -> Inspection:
     """Read and prepare a scan, keeping what there is to show if either fails."""
     read = None
     try:
         read = as_scan(scan)
-        stages = run_stages(read)
+        stages = run_stages(read, preparation=preparation)
     except ScanError as error:
         return Inspection(read, None, type(error)(*error.args))
     return Inspection(read, stages, stages.refusal)
