@@ -51,7 +51,7 @@ def test_frgc_counts_each_scan_once_in_order_of_capture(tmp_path):
     ]
     assert "Found FRGC" in dataset.describe()
     assert "1 Spring2003, 1 Fall2003, 2 Spring2004" in dataset.describe()
-    assert "The published database has 4,950 scans" in dataset.describe()
+    assert "A complete copy of FRGC has 4,950 scans" in dataset.describe()
 
 
 def test_one_frgc_semester_and_an_nd2006_tree_are_recognised(tmp_path):

@@ -16,6 +16,7 @@ from nasion.evaluation.papers.lei.experiments import EXPERIMENTS, Plan
 from nasion.evaluation.papers.lei.findings import rank_1
 from nasion.evaluation.papers.steps import Step, choose_experiments, run_steps
 from nasion.methods.lei.settings import Settings
+from nasion.report.lei import write_report
 
 FRGC = toys.dataset(
     [f"{number:03}" for number in range(300)],
@@ -92,6 +93,20 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path):
     assert results == {"a": {"x": 1}, "b": {"x": 2}}
 
 
+def test_an_experiment_past_the_size_limit_is_refused_before_any_scan_is_read(tmp_path):
+    with pytest.raises(NasionError, match="lei holds at most 5,000"):
+        lei.reproduce([toys.dataset([str(number) for number in range(5001)], n_each=2)], tmp_path, only=["ratio"])
+
+
+def test_several_datasets_each_get_their_own_pictures_and_figures(tmp_path):
+    other = shutil.copytree(toys.SAMPLES, tmp_path / "other")
+    done = lei.reproduce([toys.SAMPLES, other], tmp_path / "cache", only=["pictures", "classifiers"], n_repeats=1)
+    page = write_report(done, tmp_path).read_text()
+    assert page.count("as scanned") == 4
+    assert "Classifiers (Table 2), on other" in page
+    assert (tmp_path / "figures" / "classifiers-table-2-dataset-2.pdf").exists()
+
+
 def test_kept_steps_are_not_used_once_the_labels_change(tmp_path):
     dataset = open_dataset(toys.SAMPLES)
     swapped = {"ada/neutral.png": "ben", "ben/neutral.png": "ada"}
@@ -115,6 +130,7 @@ def test_the_command_reports_every_experiment_beside_the_published_figures(run_n
     tables = json.loads((tmp_path / "out" / "results.json").read_text())["tables"]
     assert [len(table["rows"]) for table in tables] == [11, 7, 15, 4, 4, 3]
     assert tables[2]["rows"][-1]["published"] == [0.943]
+    assert "94.3% (92.2% to 96.4%)" in result.stdout
     assert tables[4]["rows"][0]["measured"][0]["value"] <= 17 / 18
     page = (tmp_path / "out" / "report.html").read_text()
     for text in ("Measured on scans (simulated)", "Published, on FRGC v2.0", "scaled to it", "fay/happy.png"):

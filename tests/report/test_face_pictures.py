@@ -51,6 +51,13 @@ def test_any_scan_that_can_be_read_can_be_pictured(points):
     assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 1
 
 
+def test_a_cloud_with_no_grid_is_pictured_upright_and_from_the_front():
+    bump = 30 * np.exp(-((X - 30) ** 2 + (Y - 50) ** 2) / 200)
+    red = faces.shaded_scan(nasion.Scan(np.stack([X / 2, Y, bump], axis=-1).reshape(-1, 3)))[..., 0]
+    row, col = np.argwhere(red == red[red < 240].max()).mean(axis=0) / red.shape
+    assert row < 0.4 < 0.5 < col
+
+
 def test_the_difference_is_drawn_to_a_picture_file_or_refused(tmp_path):
     pair = face_of(surface(X, Y)), face_of(moved())
     faces.draw_difference(*pair, tmp_path / "difference.png")

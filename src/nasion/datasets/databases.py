@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nasion import readers
-from nasion.datasets.dataset import Dataset, Entry, counted
+from nasion.datasets.dataset import TITLES, Dataset, Entry, counted
 from nasion.datasets.folders import entry_id, natural_order
 from nasion.errors import DatasetError
 from nasion.readers import ReadOptions, ScanFile
@@ -145,7 +145,7 @@ def read_database(root: Path, files: Sequence[Path], options: ReadOptions, *, ra
     if strays:
         notes.append(f"Left out for their names: {counted(len(strays), 'scan')}, such as {entry_id(root, strays[0])}.")
     if len(entries) not in database.counts:
-        notes.append(f"The published database has {database.counts[0]:,} scans.")
+        notes.append(f"A complete copy of {TITLES[database.kind]} has {database.counts[0]:,} scans.")
     return Dataset(database.kind, root, entries, len(files) - len(names) - len(strays), tuple(notes), cropped)
 
 

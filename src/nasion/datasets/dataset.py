@@ -13,7 +13,7 @@ Role = Literal["train", "enrol", "probe"]
 Points = Mapping[str, Sequence[float]]
 
 _MAX_NAMES = 5
-_TITLES = {
+TITLES = {
     "manifest": "a manifest",
     "folders": "a folder for each subject",
     "flat": "a folder of unlabelled scans",
@@ -83,7 +83,7 @@ class Dataset:
     def describe(self) -> str:
         """Say what was found, in a few lines for people."""
         people = "" if self.kind == "flat" else f" of {counted(len(self.subjects), 'subject')}"
-        lines = [f"Found {_TITLES[self.kind]} at {self.root}: {counted(len(self.entries), 'scan')}{people}."]
+        lines = [f"Found {TITLES[self.kind]} at {self.root}: {counted(len(self.entries), 'scan')}{people}."]
         for heading, values in (
             ("Roles", [entry.role for entry in self.entries]),
             ("Partitions", [entry.tags.get("partition") for entry in self.entries]),

@@ -16,6 +16,7 @@ from nasion.report.page import COLOURS, new_axes, plain
 
 MAX_RANK = 20
 _N_POINTS, _BAND_STEP = 301, 10
+_MAX_INNER_LABEL = 20
 _STYLES = ("-", "--", "-.", ":")
 
 
@@ -111,5 +112,8 @@ def _finished(axes: Axes) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         if axis is axes.yaxis or axis.get_scale() == "log":
             axis.set(major_formatter=lambda share, _: nominal(share), minor_locator=NullLocator())
-    axes.legend(frameon=False, fontsize=9)
+    legend = axes.legend(frameon=False, fontsize=9)
+    # Long labels would cover the curves.
+    if any(len(label.get_text()) > _MAX_INNER_LABEL for label in legend.get_texts()):
+        axes.legend(frameon=False, fontsize=8, loc="lower left", bbox_to_anchor=(0, 1))
     return cast(Figure, axes.figure)

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 from nasion import archive
 from nasion.errors import NasionError
-from nasion.face import SHAPE, Face, pixel_positions
-from nasion.geometry.filters import blur
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
+from nasion.geometry.filters import blur, fill_holes
+from nasion.geometry.mesh import cover_with_points
+from nasion.geometry.rigid import head_rotation, move
 from nasion.scan import Scan
 
 DIFFERENCE_RANGE_MM = 5.0
@@ -43,12 +45,34 @@ def portrait(face: Face, picture: np.ndarray | None = None) -> np.ndarray:
     return np.dstack([shaded(face) if picture is None else picture, opacity])
 
 
+def relief(depth: np.ndarray) -> np.ndarray:
+    """Any depth image, lit as a face is, as RGBA: clear where it is NaN, but for pinholes."""
+    picture = _lit(fill_holes(depth), np.array(_SKIN))
+    return np.dstack([picture, np.uint8(255) * (blur(np.isfinite(depth), 1.0) > 0.45)])
+
+
+def scan_around(scan: Scan, face: Face, *, extent: float = 2.2) -> np.ndarray:
+    """The `relief` of a raw scan, `extent` range images wide: upright, and from the sensor or else from the front."""
+    scan, quality = scan.at_scale(face.scale), face.quality
+    pixel_mm = max(1.2 * quality.spacing_mm, 1.0) if scan.triangles is None else 1.0
+    turn = head_rotation(quality.yaw_deg or 0, quality.pitch_deg or 0, 0)
+    points = cover_with_points(scan.points, scan.triangles, pixel_mm / 2)
+    x, y, z = (move(points, face.scan_to_face) @ turn.T).T / pixel_mm
+    half_rows, half_cols = (round(extent * half / pixel_mm) for half in (NOSE_ROW, NOSE_COL))
+    shown = (np.abs(x) < half_cols) & (np.abs(y) < half_rows) & (np.abs(z) < 1.5 * half_rows)
+    depth = np.full((2 * half_rows + 1, 2 * half_cols + 1), np.nan, np.float32)
+    np.fmax.at(depth, tuple(np.rint([half_rows - y[shown], half_cols + x[shown]]).astype(int)), z[shown])
+    return relief(depth)
+
+
 def shaded_scan(scan: Scan) -> np.ndarray:
-    """A raw scan, as its sensor saw it if it has a pixel grid and otherwise from its flattest side. Near is bright."""
+    """A scan with no known face, as its sensor saw it or else from its flattest side. Near is bright."""
     if scan.grid is None:
         centred = scan.points - scan.points.mean(axis=0)
-        thinnest, middle, longest = (centred @ np.linalg.eigh(centred.T.astype(float) @ centred)[1]).T
-        places, depths = np.stack([longest, middle], axis=1), thinnest
+        axes = np.linalg.eigh(centred.T.astype(float) @ centred)[1]
+        # Each axis points as the file's nearest one does, which shows most files upright and from the front.
+        thinnest, middle, longest = (centred @ (axes * np.sign(axes.max(axis=0) + axes.min(axis=0) + 1e-9))).T
+        places, depths = np.stack([-longest, middle], axis=1), thinnest
     else:
         places, depths = np.argwhere(scan.grid >= 0).astype(float), scan.points[scan.grid[scan.grid >= 0], 2]
         depths = -np.abs(depths - (0 if scan.sensor is None else scan.sensor[2]))

@@ -1,6 +1,8 @@
 """The report of `reproduce lei`."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -8,6 +10,7 @@ from typing import cast
 import numpy as np
 from matplotlib.figure import Figure
 
+from nasion.datasets import Dataset
 from nasion.evaluation.papers.lei import SEARCH, Finding, Reproduction
 from nasion.evaluation.papers.tables import Table
 from nasion.face import Face
@@ -15,7 +18,7 @@ from nasion.methods.lei.features import FEATURES, FIXED_RANGES, describe
 from nasion.methods.lei.regions import REGIONS, region_mask
 from nasion.readers import as_scan
 from nasion.report import curves
-from nasion.report.faces import portrait, shaded, shaded_scan
+from nasion.report.faces import portrait, scan_around, shaded
 from nasion.report.page import COLOURS, new_axes, write_page
 from nasion.report.papers import write_results
 
@@ -37,12 +40,14 @@ class _Example:
 def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Path:
     """Write `report.html`, `results.json` and `figures/` in the folder `out`; return the first."""
     examples = [
-        _Example(scan.subject, scan.id, shaded_scan(as_scan(scan.file)), portrait(face), _regions(face))
+        _Example(
+            scan.subject, scan.id, scan_around(as_scan(scan.file), face, extent=1.4), portrait(face), _regions(face)
+        )
         for (scan, face), *_ in reproduction.examples
     ]
-    people = [[describe(face, "R", _N_BINS, "fixed") ** 2 for _, face in own] for own in reproduction.examples]
+    people = [[describe(face, "R", _N_BINS, "fixed") ** 2 for _, face in own] for own in reproduction.examples[:2]]
     histograms = {"histograms-apart": _apart(people), "histograms-together": _together(people)} if people else {}
-    plots = [_plots(number, finding) for number, finding in enumerate(reproduction.findings, start=1)]
+    plots = [_plots(_stem(finding, reproduction.datasets), finding) for finding in reproduction.findings]
     figures = histograms | {name: figure for own in plots for name, figure in own.items()}
     write_results(Path(out), [finding.table for finding in reproduction.findings], figures, reproduction.settings)
     path = Path(out) / "report.html"
@@ -66,8 +71,14 @@ def _regions(face: Face) -> dict[str, np.ndarray]:
     }
 
 
-def _plots(number: int, finding: Finding) -> dict[str, Figure]:
-    stem = f"{number}-{finding.experiment.name}"
+def _stem(finding: Finding, datasets: Sequence[Dataset]) -> str:
+    """A file name such as `histogram-size-fig-7`, which a later run of the same experiment writes over."""
+    words = re.findall(r"\w+", finding.table.title.lower())
+    number = [dataset.root for dataset in datasets].index(finding.dataset.root) + 1
+    return "-".join(words if len(datasets) == 1 else [*words, f"dataset-{number}"])
+
+
+def _plots(stem: str, finding: Finding) -> dict[str, Figure]:
     if not finding.curves:
         return {stem: _intervals(finding.table)}
     can_verify = any(metrics.verification for metrics in finding.curves.values())

@@ -3,7 +3,6 @@
 import io
 import textwrap
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,14 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from nasion.errors import ScanError
-from nasion.face import NOSE_COL, NOSE_ROW, Face
-from nasion.geometry.filters import blur, fill_holes
-from nasion.geometry.mesh import cover_with_points
-from nasion.geometry.rigid import head_rotation, move
+from nasion.face import NOSE_COL, NOSE_ROW
 from nasion.preparation.pipeline import Stages
 from nasion.preparation.rest import fitted_vertices
 from nasion.preparation.shape import render_depth
-from nasion.report.faces import outline, portrait, shaded, shaded_scan
+from nasion.report.faces import outline, portrait, relief, scan_around, shaded_scan
 from nasion.report.page import COLOURS, plain
 from nasion.scan import Scan
 
@@ -27,8 +23,6 @@ _WASH = "#f4f5f7"
 _KINDS = {"measured": (0, 158, 115, 60), "covered": (213, 94, 0, 150), "filled in": (86, 130, 200, 130)}
 # Left, right, bottom and top of a range image, in mm.
 _EXTENT = (-NOSE_COL - 0.5, NOSE_COL + 0.5, -NOSE_ROW - 0.5, NOSE_ROW + 0.5)
-# How much of the scan is shown around the nose, in range images.
-_CONTEXT = 2.2
 
 
 def stages_png(stages: Stages) -> bytes:
@@ -55,17 +49,8 @@ def failure_png(scan: Scan, error: ScanError) -> bytes:
 
 
 def _draw_scan(axes: Axes, stages: Stages) -> None:
-    """As the sensor saw it, or else from the front, but always upright."""
-    scan, face, quality = stages.located.scan, stages.face, stages.face.quality
-    pixel_mm = max(1.2 * quality.spacing_mm, 1.0) if scan.triangles is None else 1.0
-    turn = head_rotation(quality.yaw_deg or 0, quality.pitch_deg or 0, 0)
-    points = cover_with_points(scan.points, scan.triangles, pixel_mm / 2)
-    x, y, z = (move(points, face.scan_to_face) @ turn.T).T / pixel_mm
-    half_rows, half_cols = (round(_CONTEXT * half / pixel_mm) for half in (NOSE_ROW, NOSE_COL))
-    shown = (np.abs(x) < half_cols) & (np.abs(y) < half_rows) & (np.abs(z) < 1.5 * half_rows)
-    depth = np.full((2 * half_rows + 1, 2 * half_cols + 1), np.nan, np.float32)
-    np.fmax.at(depth, tuple(np.rint([half_rows - y[shown], half_cols + x[shown]]).astype(int)), z[shown])
-    axes.imshow(_relief(face, depth), extent=_EXTENT, interpolation="bicubic")
+    scan, face = stages.located.scan, stages.face
+    axes.imshow(scan_around(scan, face), extent=_EXTENT, interpolation="bicubic")
     axes.plot(0, 0, "o", markersize=11, markerfacecolor="none", markeredgecolor=BAD, markeredgewidth=2)
     several = f", the nearest of {face.n_faces}" if face.n_faces > 1 else ""
     _label(axes, "1. Find the face", f"{len(scan.points):,} points{several}")
@@ -73,14 +58,14 @@ def _draw_scan(axes: Axes, stages: Stages) -> None:
 
 def _draw_fit(axes: Axes, stages: Stages) -> None:
     depth = render_depth(fitted_vertices(stages.face))
-    axes.imshow(_relief(stages.face, depth), extent=_EXTENT, interpolation="bicubic")
+    axes.imshow(relief(depth), extent=_EXTENT, interpolation="bicubic")
     _label(axes, "2. Fit pose and shape", f"expression {stages.face.quality.expression_mm:.1f} mm")
 
 
 def _draw_coverage(axes: Axes, stages: Stages) -> None:
     face, tints = stages.face, np.array(list(_KINDS.values()), np.uint8)
     shown = outline(face) | stages.image.covered
-    axes.imshow(_relief(face, np.where(shown, face.depth, np.nan)), extent=_EXTENT, interpolation="bicubic")
+    axes.imshow(relief(np.where(shown, face.depth, np.nan)), extent=_EXTENT, interpolation="bicubic")
     axes.imshow(tints[np.select([face.measured, stages.image.covered], [0, 1], 2)] * shown[..., None], extent=_EXTENT)
     keys = [Patch(color=tint / 255, linewidth=0, label=kind) for kind, tint in zip(_KINDS, tints, strict=True)]
     axes.legend(handles=keys, loc="lower center", ncols=3, fontsize=8, handlelength=1, columnspacing=0.8)
@@ -94,12 +79,6 @@ def _draw_range_image(axes: Axes, stages: Stages) -> None:
     axes.plot(x, y, "o", markersize=5, color=BAD, markeredgecolor="white", markeredgewidth=0.8)
     caption = f"points {face.quality.spacing_mm:.1f} mm apart, noise {face.quality.noise_mm:.2f} mm"
     _label(axes, "4. Range image", caption)
-
-
-def _relief(face: Face, depth: np.ndarray) -> np.ndarray:
-    """Any depth image, lit as `face` would be: clear where it is NaN, but for pinholes."""
-    picture = shaded(replace(face, depth=fill_holes(depth), measured=np.ones(depth.shape, bool)))
-    return np.dstack([picture, np.uint8(255) * (blur(np.isfinite(depth), 1.0) > 0.45)])
 
 
 def _label(axes: Axes, title: str, caption: str) -> None:

@@ -55,7 +55,9 @@ def run_steps(steps: Sequence[Step], cache: Folder) -> dict[str, Arrays]:
         with suppress(OSError, ValueError):
             results[step.key] = archive.unpack(_place(folder, step).read_bytes())[1]
     waiting = [step for step in distinct.values() if step.key not in results]
-    _log.info("%s to run; %d kept from an earlier run.", counted(len(waiting), "step"), len(results))
+    if distinct:
+        todo = counted(len(waiting), "step")
+        _log.info("%s to run; %d kept from an earlier run. After Ctrl-C, the same command goes on.", todo, len(results))
 
     started, total, spent, announced = time.monotonic(), sum(step.cost for step in waiting), 0.0, False
     with parallel.cluster(None):
@@ -66,7 +68,7 @@ def run_steps(steps: Sequence[Step], cache: Folder) -> dict[str, Arrays]:
             results[step.key], spent, seconds = outcome, spent + step.cost, time.monotonic() - started
             if not announced and seconds > _TRIAL_SECONDS and step is not waiting[-1]:
                 minutes = max(1, round(seconds * (total - spent) / spent / 60))
-                _log.info("About %s to go. After Ctrl-C, the same command goes on.", counted(minutes, "minute"))
+                _log.info("About %s to go.", counted(minutes, "minute"))
                 announced = True
     return results
 

@@ -13,11 +13,20 @@ class Row:
     Attributes
     ----------
     published : shares between 0 and 1, or nothing if the paper has no figure for this row
+    published_interval : the paper's 95% interval for the first measure, if it gives one
     """
 
     label: str
     measured: tuple[Rate | None, ...]
     published: tuple[float | None, ...] = ()
+    published_interval: tuple[float, ...] = ()
+
+    def published_text(self, place: int) -> str:
+        """The paper's figure for one measure, or a dash."""
+        if not self.published or self.published[place] is None:
+            return "-"
+        interval = " to ".join(f"{bound:.1%}" for bound in self.published_interval if place == 0)
+        return f"{self.published[place]:.1%}" + (f" ({interval})" if interval else "")
 
 
 @dataclass(frozen=True)
@@ -44,15 +53,8 @@ class Table:
     @property
     def published_columns(self) -> dict[str, list[str]]:
         """For each measure that the paper gives at all, its figure for every row, as text."""
-        columns = {
-            measure: [row.published[place] if row.published else None for row in self.rows]
-            for place, measure in enumerate(self.measures)
-        }
-        return {
-            measure: ["-" if share is None else f"{share:.1%}" for share in shares]
-            for measure, shares in columns.items()
-            if any(shares)
-        }
+        columns = {name: [row.published_text(place) for row in self.rows] for place, name in enumerate(self.measures)}
+        return {measure: cells for measure, cells in columns.items() if set(cells) != {"-"}}
 
     def __str__(self) -> str:
         columns = [[self.heading, *(row.label for row in self.rows)]]

@@ -33,6 +33,7 @@ class Variant:
     settings: Settings
     protocols: tuple[Protocol, ...]
     published: tuple[float | None, ...] = ()
+    published_interval: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ class Plan:
     seed: int
 
     def varying(self, setting: str, values: Mapping, protocols: tuple[Protocol, ...]) -> list[Variant]:
-        """A variant for each value of one setting. `values` gives the paper's rank-1 for each, or None."""
+        """A variant for each value of one setting. `values` gives the paper's rank-1 and interval, if any."""
         return [
-            Variant(str(value), replace(self.settings, **{setting: value}), protocols, (rank_1,))
-            for value, rank_1 in values.items()
+            Variant(str(value), replace(self.settings, **{setting: value}), protocols, figures[:1], figures[1:])
+            for value, figures in values.items()
         ]
 
 
@@ -82,6 +83,8 @@ def _bins(plan: Plan) -> list[Variant]:
     """Section 4.2: 150 people of FRGC's training partition, with 300 of their scans as probes."""
     partition = tuple(scan for scan in plan.dataset.entries if scan.tags.get("partition") == TRAINING_PARTITION)
     dataset = replace(plan.dataset, entries=partition or plan.dataset.entries)
+    scans = "the training partition" if partition else "the whole dataset, which has no training partition"
+    description = f"The people come from {scans}. The probes are drawn from their scans, and the rest are enrolled."
     rng, protocols = np.random.default_rng(plan.seed), []
     for seed in rng.integers(1 << 32, size=plan.n_repeats).tolist():
         whole = choose_protocol(dataset, "random-splits", seed=seed, n_repeats=1)
@@ -91,9 +94,8 @@ def _bins(plan: Plan) -> list[Variant]:
             if scan.id not in probed:
                 enrolled[scan.subject].append(scan)
         split = Split(tuple(map(tuple, enrolled.values())), drawn.probes)
-        description = "The probes are drawn from the people's scans, and the rest are enrolled."
         protocols.append(replace(whole, description=description, splits=(split,)))
-    return plan.varying("n_bins", dict.fromkeys(BIN_COUNTS), tuple(protocols))
+    return plan.varying("n_bins", dict.fromkeys(BIN_COUNTS, ()), tuple(protocols))
 
 
 def _ablation(setting: str, values: Mapping, plan: Plan) -> list[Variant]:
@@ -159,7 +161,7 @@ EXPERIMENTS = (
         "regions",
         "Regions (Fig. 8)",
         "Regions",
-        partial(_ablation, "regions", dict.fromkeys(REGION_SETS)),
+        partial(_ablation, "regions", dict.fromkeys(REGION_SETS, ())),
         "frgc",
         _ABLATION_SIZE,
         "S+R",

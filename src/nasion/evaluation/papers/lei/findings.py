@@ -8,7 +8,7 @@ import numpy as np
 
 from nasion.archive import Arrays
 from nasion.calibration import DEFAULT_FMR
-from nasion.datasets.dataset import counted
+from nasion.datasets.dataset import Dataset, counted
 from nasion.evaluation.metrics import Metrics, measure
 from nasion.evaluation.papers.lei import published
 from nasion.evaluation.papers.lei.experiments import Experiment, Variant
@@ -24,6 +24,7 @@ class Finding:
     """An experiment on one dataset. `curves` has each variant's metrics after min-max, if the paper draws them."""
 
     experiment: Experiment
+    dataset: Dataset
     table: Table
     curves: dict[str, Metrics]
 
@@ -51,7 +52,7 @@ def tabulate(experiment: Experiment, results: Mapping[Variant, Sequence[Arrays]]
     if dataset.kind != experiment.database:
         notes.append(f"This dataset is not {paper}, so the experiment is scaled to it.")
     table = Table(experiment.title, experiment.heading, measures, tuple(rows), data_title(dataset), paper, tuple(notes))
-    return Finding(experiment, table, curves)
+    return Finding(experiment, dataset, table, curves)
 
 
 _Contents = tuple[tuple[str, ...], list[Row], dict[str, Metrics], list[str]]
@@ -90,7 +91,8 @@ def _with_curves(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
 
 def _row(label: str, variant: Variant, rates: Sequence[Rate | None]) -> Row:
     shares = [None if figure is None else round(figure / 100, 3) for figure in variant.published]
-    return Row(label, tuple(rates), (*shares, *[None] * (len(rates) - len(shares))))
+    interval = tuple(round(bound / 100, 3) for bound in variant.published_interval)
+    return Row(label, tuple(rates), (*shares, *[None] * (len(rates) - len(shares))), interval)
 
 
 def _size(protocols: Sequence[Protocol]) -> str:

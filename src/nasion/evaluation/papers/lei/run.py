@@ -18,7 +18,7 @@ from nasion.evaluation.papers.lei.experiments import EXPERIMENTS, Experiment, Pl
 from nasion.evaluation.papers.lei.findings import Finding, rank_1, tabulate
 from nasion.evaluation.papers.steps import Step, choose_experiments, run_steps
 from nasion.evaluation.protocol import Protocol
-from nasion.evaluation.scoring import score_protocol
+from nasion.evaluation.scoring import check_size, score_protocol
 from nasion.face import Face
 from nasion.learning.search import CS, GAMMAS, N_FOLDS
 from nasion.methods.lei import Lei
@@ -42,7 +42,7 @@ class Reproduction:
     Attributes
     ----------
     settings : those of the run, and those of the method wherever an experiment does not vary them
-    examples : a few scans of each of two people, with their faces, for Figs. 1, 2, 5 and 6
+    examples : a few scans of two people from each dataset, with their faces, for Figs. 1, 2, 5 and 6
     notes : what a reader should know, such as an experiment that a dataset has no scans for
     """
 
@@ -96,7 +96,8 @@ def reproduce(
         descriptors = Descriptors.count(dataset, variants, preparation, cache)
         failures += descriptors.failures.values()
         steps |= _steps(experiments, descriptors, notes)
-    _log.info(SEARCH)
+    if steps:
+        _log.info(SEARCH)
     results = run_steps([step for own in steps.values() for step in own], cache)
 
     findings = [
@@ -104,20 +105,24 @@ def reproduce(
         for experiments in planned
         for experiment, variants in experiments.items()
     ]
-    examples = _examples(opened[0], preparation, cache) if "pictures" in names else ()
+    pictured = opened if "pictures" in names else []
+    examples = tuple(person for dataset in pictured for person in _examples(dataset, preparation, cache))
     chosen = {"preparation": preparation, "repeats": n_repeats, "seed": seed, **asdict(base)}
     return Reproduction(tuple(opened), chosen, tuple(findings), examples, tuple(failures), tuple(dict.fromkeys(notes)))
 
 
 def _plan(plan: Plan, names: list[str], datasets: list[Dataset], notes: list[str]) -> dict[Experiment, list[Variant]]:
-    """The variants of each experiment that belongs on the plan's dataset. Those it lacks the scans for add a note."""
+    """The variants of each experiment that belongs on the plan's dataset. One that cannot run there adds a note."""
     kind, kinds, planned = plan.dataset.kind, {dataset.kind for dataset in datasets}, {}
     for experiment in EXPERIMENTS:
         runs_elsewhere = kind in published.DATA and experiment.database in kinds - {kind}
         if experiment.name in names and not runs_elsewhere:
             try:
-                planned[experiment] = experiment.variants(plan)
-            except DatasetError as error:
+                variants = experiment.variants(plan)
+                for protocol in (protocol for variant in variants for protocol in variant.protocols):
+                    check_size(Lei(), protocol)
+                planned[experiment] = variants
+            except (DatasetError, ModelError) as error:
                 notes.append(f"{experiment.title} is left out on {plan.dataset.root}: {error.cause}.")
                 _log.warning(notes[-1])
     return planned
