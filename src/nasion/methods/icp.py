@@ -19,7 +19,7 @@ _MISSING = np.iinfo(np.int16).min
 # Tuned on simulated people under every condition.
 _BLUR_MM = 1.5
 _NOISE_MM = 0.3
-_POWER = 0.75
+_POWER = 0.5
 
 _WORST_ERROR_MM = 10.0
 _MIN_PAIRS_A_TASK = 500
@@ -37,7 +37,8 @@ class Icp(Method):
 
     def encode(self, face: Face) -> np.ndarray:
         depth = np.clip(blur(face.depth, _BLUR_MM)[_WINDOW], -300, 300)
-        is_known = (blur(face.measured, _BLUR_MM)[_WINDOW] > 0.6) & _rigid_part()
+        # This reaches a pixel beyond what was measured: the filling is sound there, and trimming drops it if not.
+        is_known = (blur(face.measured, _PIXEL_MM)[_WINDOW] > 0.15) & _rigid_part()
         return np.where(is_known, np.rint(depth / _STEP_MM), _MISSING).astype(np.int16).ravel()
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
