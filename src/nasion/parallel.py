@@ -118,7 +118,7 @@ def _libraries() -> Any:
 def _one_thread(libraries: Any) -> AbstractContextManager[object]:
     """A limit that another thread holds is left to it. Taken for the original and restored, it would stay for good."""
     with _limiting:
-        is_needed = any(library.num_threads > 1 for library in libraries.lib_controllers)
+        is_needed = any(library.num_threads != 1 for library in libraries.lib_controllers)
         return libraries.limit(limits=1) if is_needed else nullcontext()
 
 

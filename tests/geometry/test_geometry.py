@@ -56,6 +56,10 @@ def test_neighbours_agree_with_a_kd_tree(seed, radius_mm):
     for found, inner, outer in zip(np.split(near.indices, near.starts[1:-1]), surely, possibly, strict=True):
         assert set(inner) <= set(found.tolist()) <= set(outer)
         assert len(set(found.tolist())) == len(found)
+    values = points[:, 0].astype(np.float32)
+    np.testing.assert_array_equal(
+        neighbours.greatest(values, near), np.maximum.reduceat(values[near.indices], near.starts[:-1])
+    )
 
 
 def test_normals_of_a_sphere_point_along_its_radii_and_a_line_has_none():
