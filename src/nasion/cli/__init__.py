@@ -38,9 +38,9 @@ def _options(
 
 def main() -> None:
     """Run the command line, and turn what the user can put right into a message and exit status 2."""
-    # Loading Numba makes a million lasting objects. Searching them for garbage, again and again and once more at the
+    # Loading Numba makes very many lasting objects. Searching them for garbage, again and again and once more at the
     # exit, would take a fifth of a short command's time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(250_000)
     try:
         with session():
             app(prog_name="nasion")
