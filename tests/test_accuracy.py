@@ -106,15 +106,18 @@ def test_practice_set_is_recognised(shared):
     assert accepted >= 0.9
 
 
-def test_lookalikes_are_told_apart(shared):
-    lookalikes = encode(shared / "lookalikes")
+@pytest.mark.parametrize(
+    ("model", "most_fnmr", "least_named"), [(MODEL, 0.05, 0.9), (LEI, 0.1, 0.75)], ids=["regions", "lei"]
+)
+def test_lookalikes_are_told_apart(shared, model, most_fnmr, least_named):
+    lookalikes, threshold = encode(shared / "lookalikes", model=model), model.calibration.threshold()
     genuine, impostor = lookalikes.all_pairs()
-    print(f"\nFMR {np.mean(impostor >= THRESHOLD):.3%}, FNMR {np.mean(genuine < THRESHOLD):.1%}")
-    assert np.mean(impostor >= THRESHOLD) <= 0.001
-    assert np.mean(genuine < THRESHOLD) <= 0.05
+    print(f"\n{model.method.name}: FMR {np.mean(impostor >= threshold):.3%}, FNMR {np.mean(genuine < threshold):.1%}")
+    assert np.mean(impostor >= threshold) <= 0.001
+    assert np.mean(genuine < threshold) <= most_fnmr
     strangers_named, enrolled_named = lookalikes.half_enrolled()
     assert strangers_named <= 0.01
-    assert enrolled_named >= 0.9
+    assert enrolled_named >= least_named
 
 
 @pytest.mark.parametrize(
@@ -135,14 +138,3 @@ def test_lei_names_people_under_new_expressions(shared):
     rank_1 = np.mean((practice.search(takes <= 3)[0] == practice.column("subject"))[(takes == 4) | (takes == 5)])
     print(f"\nlei: rank-1 {rank_1:.1%}")
     assert rank_1 >= 0.93
-
-
-def test_lei_turns_lookalikes_away_at_the_default_rates(shared):
-    lookalikes, threshold = encode(shared / "lookalikes", model=LEI), LEI.calibration.threshold()
-    genuine, impostor = lookalikes.all_pairs()
-    print(f"\nlei: FMR {np.mean(impostor >= threshold):.3%}, FNMR {np.mean(genuine < threshold):.1%}")
-    assert np.mean(impostor >= threshold) <= 0.001
-    assert np.mean(genuine < threshold) <= 0.2
-    strangers_named, enrolled_named = lookalikes.half_enrolled()
-    assert strangers_named <= 0.01
-    assert enrolled_named >= 0.6

@@ -26,7 +26,7 @@ _MIN_PAIRS_A_TASK = 500
 
 
 class Icp(Method):
-    """Trimmed point-to-plane ICP on the nose, eyes and forehead, where both faces measured them. It learns nothing.
+    """Trimmed point-to-plane ICP on the nose, eyes and forehead, at or beside what both faces measured.
 
     A score is minus the logarithm of the distance left in mm, which is first enlarged for whatever did not overlap.
     """
