@@ -8,13 +8,27 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from nasion.demo import SAMPLES
 
 
 def test_help_loads_no_numpy(run_nasion):
     result = run_nasion("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "Examples:" in result.stdout
-    assert "typer" in result.stderr and "numpy" not in result.stderr
+    assert "click" in result.stderr and "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [[], ["identfy"], ["compare", "a.ply"], ["identify", "a.db", "a.ply", "--top=0"]])
+def test_a_mistyped_command_is_not_taken_for_no_match(run_nasion, arguments):
+    result = run_nasion(*arguments)
+    assert (result.returncode, result.stdout) == (2, "") and result.stderr.startswith("Usage: nasion")
+
+
+def test_the_shell_completes_commands(run_nasion):
+    typed = {"_NASION_COMPLETE": "bash_complete", "COMP_WORDS": "nasion ide", "COMP_CWORD": "1"}
+    result = run_nasion(env=os.environ | typed)
+    assert (result.returncode, result.stdout) == (0, "plain,identify\n")
 
 
 def test_results_reach_a_pipe_while_a_terminal_shows_progress():

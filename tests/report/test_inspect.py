@@ -7,8 +7,8 @@ import shutil
 import numpy as np
 import pytest
 import trimesh
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 import nasion
 from nasion.cli import app

@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from nasion import parallel
+from nasion.errors import NasionError
 from nasion.geometry.rigid import move
 from nasion.simulation import EXPRESSIONS, OCCLUDERS, SENSORS, Person, Sensor, Take, capture, population, random_take
 from nasion.simulation.facekit import N_FACE_VERTICES, NOSE_TIP
@@ -107,3 +108,9 @@ def test_people_have_relief_that_the_model_cannot_explain(facekit):
     departure = (neutral_head(rig_of(facekit), ADA)[near] - facekit.mean[near]).ravel()
     residual = departure - shapes @ np.linalg.lstsq(shapes, departure)[0]
     assert 0.1 < residual.std() < 1
+
+
+@pytest.mark.parametrize("likeness", [-0.1, 40, float("nan")])
+def test_likeness_is_a_share(likeness):
+    with pytest.raises(NasionError, match="between 0 and 1"):
+        population(2, seed=0, group_size=2, likeness=likeness)

@@ -2,30 +2,34 @@
 
 import gc
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 import nasion
-from nasion.cli import audit, demo, evaluate, gallery, reproduce, scans, serve, simulate, train
-from nasion.cli.output import EXIT_ERROR, complain, session
+from nasion.cli import audit, demo, evaluate, gallery, matching, reproduce, scans, serve, simulate, train
+from nasion.cli.output import EXIT_ERROR, EXIT_INTERRUPTED, complain, session
 from nasion.errors import NasionError
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _module in (demo, scans, gallery, audit, evaluate, train, reproduce, simulate, serve):
-    app.add_typer(_module.app)
+_COMMANDS = (
+    *(demo.demo, scans.inspect, matching.compare, gallery.enrol, matching.verify, matching.identify),
+    *(gallery.list_subjects, gallery.remove, gallery.backup, gallery.calibrate, gallery.reencode),
+    *(audit.audit, evaluate.evaluate, train.train, reproduce.reproduce, simulate.simulate, serve.serve),
+)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"nasion {nasion.__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    """Lists the commands in the order in which users meet them, and also takes the spelling `enroll`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, "enrol" if cmd_name == "enroll" else cmd_name)
 
 
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
+@click.group(cls=_Commands, commands=_COMMANDS, context_settings={"show_default": True})
+@click.version_option(nasion.__version__, message="nasion %(version)s")
+def app() -> None:
     """Recognise people from the 3D shape of their face.
 
     \b
@@ -37,21 +41,28 @@ def _options(
 
 
 def main() -> None:
-    """Run the command line, and turn what the user can put right into a message and exit status 2."""
+    """Run the command line, and exit with its status."""
     # Loading Numba makes very many lasting objects. Searching them for garbage, again and again and once more at the
     # exit, would take a fifth of a short command's time.
     gc.set_threshold(250_000)
+    status = _run()
+    gc.freeze()
+    sys.exit(status)
+
+
+def _run() -> int:
+    """Turn what the user can put right into a message. Click would end some of it with 1, which here means no match."""
     try:
         with session():
-            app(prog_name="nasion")
+            return app(prog_name="nasion", standalone_mode=False) or 0
+    except click.Abort:
+        return EXIT_INTERRUPTED
+    except click.ClickException as error:
+        error.show()
     except NasionError as error:
         complain(error)
-        sys.exit(EXIT_ERROR)
     except OSError as error:
         complain(NasionError(str(error.strerror or error), "Check the path and the disk.", error.filename or ""))
-        sys.exit(EXIT_ERROR)
-    except SystemExit as end:
-        # Typer ends quietly when the reader of a pipe has gone, but with the status that here means no match.
-        sys.exit(EXIT_ERROR if isinstance(end.__context__, BrokenPipeError) else end.code)
-    finally:
-        gc.freeze()
+    except SystemExit as end:  # Click has completed a word for the shell, or the reader of a pipe has gone.
+        return EXIT_ERROR if end.code else 0
+    return EXIT_ERROR

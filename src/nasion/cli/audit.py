@@ -1,28 +1,38 @@
 """The `audit` command."""
 
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
 
 from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import print_json, say
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from nasion.readers import ReadOptions
 
 
-@app.command()
+@click.command()
+@options.dataset
+@options.out
+@options.method
+@options.model
+@options.cache
+@options.raw
+@options.reading
+@options.scheduler
+@options.as_json
 def audit(
-    dataset: options.DatasetPath,
-    out: options.Out,
-    method: options.MethodName = None,
-    model: options.ModelPath = None,
-    cache: options.Cache = None,
-    raw: options.Raw = False,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    dataset: Path,
+    out: Path,
+    method: str | None,
+    model: Path | None,
+    cache: Path | None,
+    raw: bool,
+    how: "ReadOptions",
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Find duplicate people, wrong labels, copies and bad scans.
 
@@ -40,7 +50,7 @@ def audit(
     from nasion.report.audit import record, write_audit
 
     chosen = choose_model(method, model)
-    found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw, unlabelled=True)
+    found = open_dataset(dataset, how, raw=raw, unlabelled=True)
     say(found.describe())
     out.mkdir(parents=True, exist_ok=True)
     cache = cache or out / "nasion-cache"

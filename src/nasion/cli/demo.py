@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-import typer
+import click
+from click.exceptions import Exit
 
 from nasion.cli import options
 from nasion.cli.output import EXIT_NO_MATCH, say
 
-app = typer.Typer()
 
-
-@app.command()
-def demo(out: options.Out = Path("nasion-demo")) -> None:
+@click.command()
+@click.option("--out", type=options.PATH, default="nasion-demo", metavar="DIR", help="The folder to write to.")
+def demo(out: Path) -> None:
     """Show the main job on the bundled simulated people.
 
     Enrols them, identifies them under other expressions, and turns a stranger away.
@@ -37,4 +37,4 @@ def demo(out: options.Out = Path("nasion-demo")) -> None:
     print(f"\n{n_right} of {len(done.trials)} verdicts are right. See them in {out / 'demo.png'}")
     print(f"To try the other commands, use the scans in {SAMPLES}")
     if n_right < len(done.trials):
-        raise typer.Exit(EXIT_NO_MATCH)
+        raise Exit(EXIT_NO_MATCH)

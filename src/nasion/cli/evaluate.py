@@ -1,68 +1,88 @@
 """The `evaluate` command."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from nasion import parallel
 from nasion.cli import options
-from nasion.cli.options import Cache, Raw, parse_settings
 from nasion.cli.output import print_json, say
 from nasion.errors import NasionError
 
 if TYPE_CHECKING:
     from nasion.evaluation import Evaluation
-
-app = typer.Typer()
-
-Methods = Annotated[
-    list[str] | None,
-    typer.Option("--method", help="regions (the default), lei, lin, icp, a+b, or package.module:Class. Repeatable."),
-]
-ProtocolName = Annotated[str | None, typer.Option("--protocol", metavar="NAME", help="One of those listed above.")]
-Scores = Annotated[
-    list[Path] | None,
-    typer.Option("--scores", metavar="FILE", help="Scores from elsewhere, as our CSV or a BEE matrix. Repeatable."),
-]
-Labels = Annotated[
-    Path | None, typer.Option("--labels", metavar="FILE", help="A table of expressions, with columns stem and label.")
-]
-Repeats = Annotated[int, typer.Option("--repeats", min=1, max=100, help="For random-splits: how many.")]
-Enrolled = Annotated[int, typer.Option("--enrolled", min=1, help="For random-splits: the scans enrolled of a subject.")]
-PairsOnly = Annotated[bool, typer.Option("--pairs", help="Write the protocol's pairs, and score nothing.")]
-Bee = Annotated[bool, typer.Option("--bee", help="Also write BEE signature sets, a mask and matrices.")]
-AllScores = Annotated[bool, typer.Option("--all-scores", help="Write every score, even above 10 million pairs.")]
+    from nasion.readers import ReadOptions
 
 
-@app.command()
+@click.command()
+@options.dataset
+@options.out
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="regions (the default), lei, lin, icp, a+b, or package.module:Class. Repeatable.",
+)
+@click.option("--protocol", metavar="NAME", help="One of those listed above.")
+@options.model
+@options.preparation
+@options.settings
+@click.option(
+    "--scores",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Scores from elsewhere, as our CSV or a BEE matrix. Repeatable.",
+)
+@options.labels
+@options.landmarks
+@options.raw
+@click.option(
+    "--repeats", "n_repeats", type=click.IntRange(1, 100), default=10, metavar="N", help="For random-splits: how many."
+)
+@click.option(
+    "--enrolled",
+    "n_enrolled",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="For random-splits: the scans enrolled of a subject.",
+)
+@options.seed
+@click.option("--pairs", "pairs_only", is_flag=True, help="Write the protocol's pairs, and score nothing.")
+@click.option("--bee", is_flag=True, help="Also write BEE signature sets, a mask and matrices.")
+@click.option("--all-scores", is_flag=True, help="Write every score, even above 10 million pairs.")
+@options.cache
+@options.reading
+@options.scheduler
+@options.as_json
 def evaluate(
-    dataset: options.DatasetPath,
-    out: options.Out,
-    methods: Methods = None,
-    protocol: ProtocolName = None,
-    model: options.ModelPath = None,
-    preparation: options.Preparation = None,
-    settings: options.Settings = None,
-    scores: Scores = None,
-    labels: Labels = None,
-    landmarks: options.Landmarks = None,
-    raw: Raw = False,
-    n_repeats: Repeats = 10,
-    n_enrolled: Enrolled = 1,
-    seed: options.Seed = 0,
-    pairs_only: PairsOnly = False,
-    bee: Bee = False,
-    all_scores: AllScores = False,
-    cache: Cache = None,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    dataset: Path,
+    out: Path,
+    methods: Sequence[str],
+    protocol: str | None,
+    model: Path | None,
+    preparation: str | None,
+    settings: dict[str, Any],
+    scores: Sequence[Path],
+    labels: Path | None,
+    landmarks: str | None,
+    raw: bool,
+    n_repeats: int,
+    n_enrolled: int,
+    seed: int,
+    pairs_only: bool,
+    bee: bool,
+    all_scores: bool,
+    cache: Path | None,
+    how: "ReadOptions",
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
-    """Benchmark methods on a dataset: report.html, metrics.json, scores.csv and figures.
+    """Benchmark methods on a dataset. Writes report.html, metrics.json, scores.csv and figures.
 
     A scan that fails counts against the result. After Ctrl-C, the same command goes on from the faces it has.
 
@@ -87,10 +107,10 @@ def evaluate(
     from nasion.report.evaluation import write_report
 
     written = "pairs*" if pairs_only else "scores*"
-    for file in filter(None, (dataset, labels, *(scores or []))):
+    for file in filter(None, (dataset, labels, *scores)):
         if file.is_file() and file.resolve().parent == out.resolve() and file.match(written):
             raise NasionError("the results could be written over this file", "Give --out another folder.", file)
-    found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), labels=labels, raw=raw)
+    found = open_dataset(dataset, how, labels=labels, raw=raw)
     found = supply_landmarks(found, landmarks)
     say(found.describe())
     cache = cache or out / "nasion-cache"
@@ -106,11 +126,11 @@ def evaluate(
             return
         done = evaluation.evaluate(
             chosen,
-            methods or [],
+            methods,
             model=model,
             preparation=preparation,
-            settings=parse_settings(settings),
-            scores=scores or [],
+            settings=settings,
+            scores=scores,
             seed=seed,
             cache=cache,
         )

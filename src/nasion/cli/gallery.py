@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
+from click.exceptions import Exit
 
 from nasion import parallel
 from nasion.cli import matching, options
-from nasion.cli.matching import GalleryPath, SubjectName
 from nasion.cli.output import EXIT_ERROR, complain, print_json, say
 from nasion.errors import DatasetError, NasionError
 
@@ -19,32 +19,38 @@ if TYPE_CHECKING:
     from nasion.gallery import CalibrationReport, Enrolment
     from nasion.readers import ReadOptions, ScanLike
 
-app = typer.Typer()
-app.add_typer(matching.app)
 
-
-@app.command("enroll", hidden=True)
-@app.command()
+@click.command()
+@options.gallery
+@click.argument("subject", required=False, help="The person's name.")
+@click.argument("scans", type=options.PATH, nargs=-1, metavar="[SCAN]...", help="Scans of that person.")
+@click.option(
+    "--from", "dataset", type=options.PATH, metavar="DATASET", help="Enrol every scan, or those whose role is enrol."
+)
+@click.option("--force", is_flag=True, help="Enrol a scan even if it seems to show someone else.")
+@options.burst
+@options.raw
+@options.method
+@options.model
+@options.preparation
+@options.reading
+@options.nose
+@options.scheduler
+@options.as_json
 def enrol(
-    gallery: GalleryPath,
-    subject: Annotated[str | None, typer.Argument(metavar="SUBJECT", help="The person's name.")] = None,
-    scans: Annotated[list[Path] | None, typer.Argument(metavar="SCAN", help="Scans of that person.")] = None,
-    dataset: Annotated[
-        Path | None, typer.Option("--from", metavar="DATASET", help="Enrol every scan, or those whose role is enrol.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Enrol a scan even if it seems to show someone else.")] = False,
-    burst: matching.Burst = False,
-    raw: options.Raw = False,
-    method: options.MethodName = None,
-    model: options.ModelPath = None,
-    preparation: options.Preparation = None,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    nose: options.Nose = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    gallery: Path,
+    subject: str | None,
+    scans: Sequence[Path],
+    dataset: Path | None,
+    force: bool,
+    burst: bool,
+    raw: bool,
+    method: str | None,
+    model: Path | None,
+    preparation: str | None,
+    how: "ReadOptions",
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Add a person's scans, or a whole dataset, to a gallery. The first enrolment creates it.
 
@@ -56,7 +62,6 @@ def enrol(
     """
     from nasion.gallery import Gallery
 
-    how = options.read_options(units, scale, intrinsics, depth_unit, nose)
     people = Gallery(gallery, method=method, model=model, preparation=preparation)
     named: list[tuple[str, ScanLike]]
     with parallel.cluster(scheduler):
@@ -73,12 +78,11 @@ def enrol(
         _report(people.enrol_all(named, force=force), as_json)
 
 
-@app.command("list")
-def list_subjects(
-    gallery: GalleryPath,
-    scans: Annotated[bool, typer.Option("--scans", help="List each scan, with its ID.")] = False,
-    as_json: options.Json = False,
-) -> None:
+@click.command("list")
+@options.gallery
+@click.option("--scans", is_flag=True, help="List each scan, with its ID.")
+@options.as_json
+def list_subjects(gallery: Path, scans: bool, as_json: bool) -> None:
     """List who is enrolled.
 
     \b
@@ -103,13 +107,12 @@ def list_subjects(
             print(f"{person.subject}\t{counted(person.n_scans, 'scan')}{unusable}")
 
 
-@app.command()
-def remove(
-    gallery: GalleryPath,
-    subject: SubjectName,
-    scan: Annotated[int | None, typer.Option(metavar="ID", help="Only this scan; see `nasion list --scans`.")] = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command()
+@options.gallery
+@options.subject
+@click.option("--scan", type=int, metavar="ID", help="Only this scan; see `nasion list --scans`.")
+@options.as_json
+def remove(gallery: Path, subject: str, scan: int | None, as_json: bool) -> None:
     """Erase a person, or one of their scans, without trace.
 
     \b
@@ -126,8 +129,10 @@ def remove(
             print(f"{gone.subject}: removed scan {gone.scan_id}")
 
 
-@app.command()
-def backup(gallery: GalleryPath, file: Annotated[Path, typer.Argument(metavar="FILE", help="The new copy.")]) -> None:
+@click.command()
+@options.gallery
+@click.argument("file", type=options.PATH, help="The new copy.")
+def backup(gallery: Path, file: Path) -> None:
     """Copy a gallery safely, even while it is in use. The copy is a gallery too.
 
     \b
@@ -140,20 +145,26 @@ def backup(gallery: GalleryPath, file: Annotated[Path, typer.Argument(metavar="F
     say(f"Wrote {file}.")
 
 
-@app.command()
+@click.command()
+@options.gallery
+@options.dataset
+@options.fmr
+@options.fpir
+@click.option("--force", is_flag=True, help="Allow thresholds below the default.")
+@options.raw
+@options.reading
+@options.scheduler
+@options.as_json
 def calibrate(
-    gallery: GalleryPath,
-    dataset: options.DatasetPath,
-    fmr: matching.Fmr = None,
-    fpir: matching.Fpir = None,
-    force: Annotated[bool, typer.Option("--force", help="Allow thresholds below the default.")] = False,
-    raw: options.Raw = False,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    gallery: Path,
+    dataset: Path,
+    fmr: float | None,
+    fpir: float | None,
+    force: bool,
+    raw: bool,
+    how: "ReadOptions",
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Set a gallery's thresholds from your own people and sensor.
 
@@ -167,7 +178,7 @@ def calibrate(
     from nasion.gallery import Gallery
 
     people = Gallery(gallery)
-    entries = _entries(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw)
+    entries = _entries(dataset, how, raw)
     with parallel.cluster(scheduler):
         report = people.calibrate([(entry.subject, entry.file) for entry in entries], fmr=fmr, fpir=fpir, force=force)
     for failure in report.failures:
@@ -177,16 +188,15 @@ def calibrate(
     else:
         _print_calibration(report)
     if report.failures:
-        raise typer.Exit(EXIT_ERROR)
+        raise Exit(EXIT_ERROR)
 
 
-@app.command()
-def reencode(
-    gallery: GalleryPath,
-    method: options.MethodName = None,
-    model: options.ModelPath = None,
-    preparation: options.Preparation = None,
-) -> None:
+@click.command()
+@options.gallery
+@options.method
+@options.model
+@options.preparation
+def reencode(gallery: Path, method: str | None, model: Path | None, preparation: str | None) -> None:
     """Move a gallery to another method or model. Nobody needs to be scanned again.
 
     \b
@@ -236,7 +246,7 @@ def _report(outcomes: "Sequence[Enrolment | NasionError]", as_json: bool) -> Non
     if len(outcomes) > 1:
         say(f"Scans: {', '.join(f'{count:,} {status}' for status, count in tally.items())}.")
     if tally["refused"]:
-        raise typer.Exit(EXIT_ERROR)
+        raise Exit(EXIT_ERROR)
 
 
 def _print_calibration(report: "CalibrationReport") -> None:

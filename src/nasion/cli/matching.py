@@ -1,10 +1,12 @@
 """The commands that decide: `compare`, `verify` and `identify`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
+from click.exceptions import Exit
 
 from nasion import parallel
 from nasion.cli import options
@@ -15,36 +17,27 @@ if TYPE_CHECKING:
     from nasion.gallery import Comparison, Identification
     from nasion.readers import ReadOptions, ScanLike
 
-app = typer.Typer()
 
-GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
-SubjectName = Annotated[str, typer.Argument(metavar="SUBJECT", help="The person's name.")]
-Scans = Annotated[list[Path], typer.Argument(metavar="SCAN", help="3D scans or depth images.")]
-Burst = Annotated[bool, typer.Option("--burst", help="The scans are frames of one capture: fuse them into one.")]
-Fmr = Annotated[
-    float | None,
-    typer.Option("--fmr", metavar="RATE", help="The share of impostors that may match: 0.001, or as calibrated."),
-]
-Fpir = Annotated[
-    float | None,
-    typer.Option("--fpir", metavar="RATE", help="The share of strangers that may get a name: 0.01, or as calibrated."),
-]
-
-
-@app.command()
+@click.command()
+@click.argument("first", type=options.PATH, metavar="SCAN", help="The reference.")
+@click.argument("second", type=options.PATH, metavar="SCAN", help="The probe.")
+@click.option("--image", type=options.PATH, metavar="FILE", help="Draw where the two faces differ.")
+@options.fmr
+@options.method
+@options.model
+@options.preparation
+@options.reading
+@options.as_json
 def compare(
-    first: Annotated[Path, typer.Argument(metavar="SCAN", help="The reference.")],
-    second: Annotated[Path, typer.Argument(metavar="SCAN", help="The probe.")],
-    image: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw where the two faces differ.")] = None,
-    fmr: Fmr = None,
-    method: options.MethodName = None,
-    model: options.ModelPath = None,
-    preparation: options.Preparation = None,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    as_json: options.Json = False,
+    first: Path,
+    second: Path,
+    image: Path | None,
+    fmr: float | None,
+    method: str | None,
+    model: Path | None,
+    preparation: str | None,
+    how: "ReadOptions",
+    as_json: bool,
 ) -> None:
     """Say whether two scans show the same person. Exits with 0 if they do and 1 if not.
 
@@ -56,7 +49,6 @@ def compare(
     from nasion import gallery
     from nasion.model import choose_model
 
-    how = options.read_options(units, scale, intrinsics, depth_unit)
     if image:
         _spare_scans(image, [first, second], how)
     chosen = choose_model(method, model, preparation)
@@ -69,19 +61,23 @@ def compare(
     _conclude(comparison, as_json)
 
 
-@app.command()
+@click.command()
+@options.gallery
+@options.subject
+@options.scans
+@options.fmr
+@options.burst
+@options.reading
+@options.nose
+@options.as_json
 def verify(
-    gallery: GalleryPath,
-    subject: SubjectName,
-    scans: Annotated[list[Path], typer.Argument(metavar="SCAN", help="One scan, or the frames of a --burst.")],
-    fmr: Fmr = None,
-    burst: Burst = False,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    nose: options.Nose = None,
-    as_json: options.Json = False,
+    gallery: Path,
+    subject: str,
+    scans: Sequence[Path],
+    fmr: float | None,
+    burst: bool,
+    how: "ReadOptions",
+    as_json: bool,
 ) -> None:
     """Say whether a scan shows an enrolled subject. Exits with 0 if it does and 1 if not.
 
@@ -95,24 +91,29 @@ def verify(
     if len(scans) > 1 and not burst:
         raise NasionError(f"{len(scans)} scans were given", "Give one, or add --burst to fuse them.")
     people = Gallery(gallery)
-    [probe] = scans_at(scans, options.read_options(units, scale, intrinsics, depth_unit, nose), burst)
+    [probe] = scans_at(scans, how, burst)
     _conclude(people.verify(subject, probe, fmr=fmr), as_json)
 
 
-@app.command()
+@click.command()
+@options.gallery
+@options.scans
+@click.option("--top", type=click.IntRange(1), default=3, metavar="K", help="How many candidates to list.")
+@options.fpir
+@options.fmr
+@options.burst
+@options.reading
+@options.nose
+@options.as_json
 def identify(
-    gallery: GalleryPath,
-    scans: Scans,
-    top: Annotated[int, typer.Option(metavar="K", min=1, help="How many candidates to list.")] = 3,
-    fpir: Fpir = None,
-    fmr: Fmr = None,
-    burst: Burst = False,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    nose: options.Nose = None,
-    as_json: options.Json = False,
+    gallery: Path,
+    scans: Sequence[Path],
+    top: int,
+    fpir: float | None,
+    fmr: float | None,
+    burst: bool,
+    how: "ReadOptions",
+    as_json: bool,
 ) -> None:
     """Name the person in each scan, or call them a stranger.
 
@@ -123,9 +124,9 @@ def identify(
     """
     from nasion.gallery import Gallery
 
-    people, how = Gallery(gallery), options.read_options(units, scale, intrinsics, depth_unit, nose)
+    people = Gallery(gallery)
 
-    def decide(paths: list[Path]) -> "Identification":
+    def decide(paths: Sequence[Path]) -> "Identification":
         return people.identify(*scans_at(paths, how, burst), top=top, fpir=fpir, fmr=fmr)
 
     captures, failed = captures_of(scans, burst), False
@@ -142,15 +143,15 @@ def identify(
         else:
             _print_identification(path, result)
     if failed:
-        raise typer.Exit(EXIT_ERROR)
+        raise Exit(EXIT_ERROR)
 
 
-def captures_of(paths: list[Path], burst: bool) -> list[list[Path]]:
+def captures_of(paths: Sequence[Path], burst: bool) -> Sequence[Sequence[Path]]:
     """The files of each capture: all together if they are a burst. A capture goes by the name of its first."""
     return [paths] if burst else [[path] for path in paths]
 
 
-def scans_at(paths: list[Path], how: "ReadOptions", burst: bool = False) -> "list[ScanLike]":
+def scans_at(paths: Sequence[Path], how: "ReadOptions", burst: bool = False) -> "list[ScanLike]":
     """The scans at `paths`, or the one that they make together if they are a burst."""
     from nasion import preparation
     from nasion.readers import ScanFile
@@ -182,7 +183,7 @@ def _conclude(comparison: "Comparison", as_json: bool) -> None:
         print(f"{verdict} (score {comparison.score:.2f}, threshold {comparison.threshold:.2f})")
         advise(comparison.advice)
     if not comparison.match:
-        raise typer.Exit(EXIT_NO_MATCH)
+        raise Exit(EXIT_NO_MATCH)
 
 
 def _print_identification(path: Path, result: "Identification") -> None:

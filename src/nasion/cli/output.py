@@ -13,6 +13,7 @@ from nasion.errors import NasionError
 
 EXIT_NO_MATCH = 1
 EXIT_ERROR = 2
+EXIT_INTERRUPTED = 130
 
 
 def print_json(record: Mapping[str, Any]) -> None:

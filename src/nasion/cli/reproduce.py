@@ -1,31 +1,22 @@
 """The `reproduce` commands."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from nasion import parallel
 from nasion.cli import options
-from nasion.cli.evaluate import Labels
-from nasion.cli.options import Cache, Raw, parse_settings
 from nasion.cli.output import say
-from nasion.cli.reproduce_lin import lin
 
-_papers = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app = typer.Typer()
-app.add_typer(_papers, name="reproduce")
-
-Datasets = Annotated[
-    list[Path], typer.Argument(metavar="DATASET...", help="FRGC's or BU-3DFE's root, or any labelled dataset.")
-]
-Only = Annotated[list[str] | None, typer.Option("--only", metavar="NAME", help="Run this experiment. Repeatable.")]
-Repeats = Annotated[int, typer.Option("--repeats", min=1, max=100, help="How many random draws to average.")]
+if TYPE_CHECKING:
+    from nasion.readers import ReadOptions
 
 
-@_papers.callback()
+@click.group()
 def reproduce() -> None:
-    """Run a paper's experiments, and report them beside its published figures.
+    """Run a paper's experiments, and report them beside its figures.
 
     \b
     Examples:
@@ -34,25 +25,48 @@ def reproduce() -> None:
     """
 
 
-@_papers.command()
+@reproduce.command()
+@click.argument(
+    "datasets",
+    type=options.PATH,
+    nargs=-1,
+    required=True,
+    metavar="DATASET...",
+    help="FRGC's or BU-3DFE's root, or any labelled dataset.",
+)
+@options.out
+@click.option("--only", multiple=True, metavar="NAME", help="Run this experiment. Repeatable.")
+@click.option(
+    "--repeats",
+    "n_repeats",
+    type=click.IntRange(1, 100),
+    default=20,
+    metavar="N",
+    help="How many random draws to average.",
+)
+@options.preparation
+@options.settings
+@options.labels
+@options.raw
+@options.seed
+@options.cache
+@options.reading
+@options.scheduler
 def lei(
-    datasets: Datasets,
-    out: options.Out,
-    only: Only = None,
-    n_repeats: Repeats = 20,
-    preparation: options.Preparation = None,
-    settings: options.Settings = None,
-    labels: Labels = None,
-    raw: Raw = False,
-    seed: options.Seed = 0,
-    cache: Cache = None,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    scheduler: options.Scheduler = None,
+    datasets: Sequence[Path],
+    out: Path,
+    only: Sequence[str],
+    n_repeats: int,
+    preparation: str | None,
+    settings: dict[str, Any],
+    labels: Path | None,
+    raw: bool,
+    seed: int,
+    cache: Path | None,
+    how: "ReadOptions",
+    scheduler: str | None,
 ) -> None:
-    """Lei et al. 2013: triangle histograms and SVMs. Writes report.html, results.json and figures.
+    """Lei's triangle histograms and SVMs (2013). Writes report.html, results.json and figures.
 
     On a dataset other than the paper's, each experiment is scaled to it. After Ctrl-C, the same command goes on.
 
@@ -71,9 +85,9 @@ def lei(
     from nasion.evaluation.papers import lei as paper
     from nasion.report.lei import write_report
 
-    reading, found = options.read_options(units, scale, intrinsics, depth_unit), []
+    found = []
     for path in datasets:
-        dataset = open_dataset(path, reading, raw=raw)
+        dataset = open_dataset(path, how, raw=raw)
         if labels and (len(datasets) == 1 or not any("expression" in scan.tags for scan in dataset.entries)):
             dataset = with_labels(dataset, labels)
         say(dataset.describe())
@@ -85,8 +99,8 @@ def lei(
             found,
             cache,
             preparation=preparation or "default",
-            settings=parse_settings(settings),
-            only=only or (),
+            settings=settings,
+            only=only,
             n_repeats=n_repeats,
             seed=seed,
         )
@@ -96,4 +110,60 @@ def lei(
     say(f"Wrote {report}. Faces and finished steps stay in {cache} for another run; delete it when you are done.")
 
 
-_papers.command()(lin)
+@reproduce.command()
+@options.dataset
+@options.out
+@options.landmarks
+@options.preparation
+@options.settings
+@options.raw
+@options.seed
+@options.cache
+@options.reading
+@options.scheduler
+def lin(
+    dataset: Path,
+    out: Path,
+    landmarks: str | None,
+    preparation: str | None,
+    settings: dict[str, Any],
+    raw: bool,
+    seed: int,
+    cache: Path | None,
+    how: "ReadOptions",
+    scheduler: str | None,
+) -> None:
+    """Lin's summation invariants and score fusion (2007). Writes report.html, results.json and figures.
+
+    Trains the single region, the sum rule and LDA on FRGC's Spring2003range, and tests them on ROC I, II and III.
+    Any other dataset is tested by its own protocol. After Ctrl-C, the same command goes on from the faces it has.
+
+    \b
+    Examples:
+      nasion reproduce lin FRGC-2.0-dist/ --out lin
+      nasion reproduce lin FRGC-2.0-dist/ --landmarks frgc --set held_out=false --out as-published
+      nasion reproduce lin Bosphorus/ --set window=15 --out narrow
+    """
+    from nasion.datasets import open_dataset
+    from nasion.datasets.landmarks import supply_landmarks
+    from nasion.evaluation.papers.lin import reproduce
+    from nasion.report.lin import write_report
+
+    found = open_dataset(dataset, how, raw=raw)
+    found = supply_landmarks(found, landmarks)
+    say(found.describe())
+    out.mkdir(parents=True, exist_ok=True)
+    cache = cache or out / "nasion-cache"
+    with parallel.cluster(scheduler):
+        done = reproduce(
+            found,
+            cache,
+            preparation=preparation or "default",
+            settings=settings,
+            seed=seed,
+        )
+    report = write_report(done, out)
+    say("\n".join(note for note in done.notes if note not in found.notes))
+    for table in done.tables:
+        print(table, end="\n\n")
+    say(f"Wrote {report}. The prepared faces stay in {cache} for another run; delete it when you are done.")

@@ -2,42 +2,48 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
+from click.exceptions import Exit
 
 from nasion import parallel
 from nasion.cli import options
-from nasion.cli.matching import Burst, Scans, captures_of, scans_at
+from nasion.cli.matching import captures_of, scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json
 from nasion.errors import NasionError, ScanError
 
 if TYPE_CHECKING:
+    from nasion.readers import ReadOptions
     from nasion.report.inspection import Findings, Inspection
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@options.scans
+@click.option("--image", type=options.PATH, metavar="DIR", help="Draw each scan's stages in this folder.")
+@click.option(
+    "--export",
+    type=options.PATH,
+    metavar="DIR",
+    help="Write each prepared face here as PLY and depth PNG, with its landmarks.",
+)
+@options.burst
+@options.preparation
+@options.reading
+@options.nose
+@options.as_json
 def inspect(
-    scans: Scans,
-    image: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each scan's stages in this folder.")] = None,
-    export: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Write each prepared face here as PLY and depth PNG, with its landmarks."),
-    ] = None,
-    burst: Burst = False,
-    preparation: options.Preparation = None,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    nose: options.Nose = None,
-    as_json: options.Json = False,
+    scans: Sequence[Path],
+    image: Path | None,
+    export: Path | None,
+    burst: bool,
+    preparation: str | None,
+    how: "ReadOptions",
+    as_json: bool,
 ) -> None:
     """Say whether each scan shows a face, where it is and how good.
 
@@ -49,7 +55,7 @@ def inspect(
     """
     from nasion.report import inspection
 
-    how, captures = options.read_options(units, scale, intrinsics, depth_unit, nose), captures_of(scans, burst)
+    captures = captures_of(scans, burst)
     examine = partial(inspection.inspect, preparation=preparation or "default")
     results = parallel.each(lambda paths: examine(*scans_at(paths, how, burst)), captures, label="Inspecting")
     inputs, failed = {os.path.realpath(path) for path in scans}, False
@@ -68,10 +74,10 @@ def inspect(
             failed = True
             complain(found.error)
     if failed:
-        raise typer.Exit(EXIT_ERROR)
+        raise Exit(EXIT_ERROR)
 
 
-def _output_name(paths: list[Path]) -> str:
+def _output_name(paths: Sequence[Path]) -> str:
     """A name that tells these scans from any others, in this run or a later one: `folder-scan-3fa2c1d9`."""
     first, digest = paths[0].absolute(), hashlib.sha256(b"\0".join(bytes(path.absolute()) for path in paths))
     return f"{first.parent.name[:24].lstrip('.')}-{first.stem[:32]}-{digest.hexdigest()[:8]}".lstrip("-")

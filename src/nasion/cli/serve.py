@@ -1,26 +1,30 @@
 """The `serve` command."""
 
 from importlib.util import find_spec
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from nasion.cli import options
-from nasion.cli.matching import GalleryPath
 from nasion.cli.output import say
 from nasion.errors import NasionError
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@options.gallery
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8350,
+    metavar="N",
+    help="The port on 127.0.0.1, or 0 for any free one.",
+)
+@click.option("--max-mb", type=click.IntRange(1), default=256, metavar="N", help="The largest request, in megabytes.")
+@options.method
+@options.model
+@options.preparation
 def serve(
-    gallery: GalleryPath,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1, or 0 for any free one.")] = 8350,
-    max_mb: Annotated[int, typer.Option(min=1, help="The largest request, in megabytes.")] = 256,
-    method: options.MethodName = None,
-    model: options.ModelPath = None,
-    preparation: options.Preparation = None,
+    gallery: Path, port: int, max_mb: int, method: str | None, model: Path | None, preparation: str | None
 ) -> None:
     """Serve a gallery to this machine, as a web page and an HTTP API. The printed link holds the token.
 

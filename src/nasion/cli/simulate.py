@@ -1,42 +1,53 @@
 """The `simulate` command."""
 
-from enum import StrEnum
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from nasion import parallel
-from nasion.cli.options import Out, Scheduler, Seed
+from nasion.cli import options
 from nasion.errors import NasionError
 
-app = typer.Typer()
-
-Layout = StrEnum("Layout", ["folders", "frgc", "bu3dfe", "bosphorus", "samples"])
-SensorName = StrEnum("SensorName", ["laser", "structured-light", "camera", "phone", "mesh"])
-Condition = StrEnum("Condition", ["neutral", "expression", "turned", "camera", "occluded"])
+_LAYOUTS = click.Choice(["folders", "frgc", "bu3dfe", "bosphorus", "samples"])
+_SENSORS = click.Choice(["laser", "structured-light", "camera", "phone", "mesh"])
+_CONDITIONS = click.Choice(["neutral", "expression", "turned", "camera", "occluded"])
 
 # Bosphorus's names have room for no more, and FRGC's masks grow with the square.
 _MAX_DATABASE_PEOPLE = 1000
 
 
-@app.command()
+@click.command()
+@click.option("--face-model", type=options.PATH, required=True, help="A clone of github.com/ICT-VGL/ICT-FaceKit.")
+@options.out
+@click.option("--layout", type=_LAYOUTS, default="folders", help="Depth images and a manifest, or a database's files.")
+@click.option(
+    "--people", type=click.IntRange(1, 100_000), default=20, metavar="N", help="With 466, frgc has its full size."
+)
+@click.option("--scans", type=click.IntRange(1, 1000), metavar="N", help="Of each person. 8 if left out.")
+@click.option("--sensor", type=_SENSORS, help="laser if left out.")
+@click.option(
+    "--condition", type=_CONDITIONS, multiple=True, help="What the probes show. Repeat it for several; all if left out."
+)
+@click.option(
+    "--group-size", type=click.IntRange(1), default=1, metavar="N", help="Make groups of this many lookalikes."
+)
+@click.option("--likeness", type=float, default=0.4, metavar="SHARE", help="The share of variance that a group shares.")
+@options.seed
+@options.scheduler
 def simulate(
-    face_model: Annotated[Path, typer.Option(metavar="PATH", help="A clone of github.com/ICT-VGL/ICT-FaceKit.")],
-    out: Out,
-    layout: Annotated[
-        Layout, typer.Option(help="Depth images and a manifest, or a database's files.")
-    ] = Layout.folders,
-    people: Annotated[int, typer.Option(min=1, max=100_000, help="With 466, frgc has its full size.")] = 20,
-    scans: Annotated[int | None, typer.Option(min=1, max=1000, help="Of each person. 8 if left out.")] = None,
-    sensor: Annotated[SensorName | None, typer.Option(help="laser if left out.")] = None,
-    condition: Annotated[
-        list[Condition] | None, typer.Option(help="What the probes show. Repeat it for several; all if left out.")
-    ] = None,
-    group_size: Annotated[int, typer.Option(min=1, help="Make groups of this many lookalikes.")] = 1,
-    likeness: Annotated[float, typer.Option(min=0, max=1, help="The share of variance that a group shares.")] = 0.4,
-    seed: Seed = 0,
-    scheduler: Scheduler = None,
+    face_model: Path,
+    out: Path,
+    layout: str,
+    people: int,
+    scans: int | None,
+    sensor: str | None,
+    condition: Sequence[str],
+    group_size: int,
+    likeness: float,
+    seed: int,
+    scheduler: str | None,
 ) -> None:
     """Make labelled scans of people who do not exist.
 
@@ -49,12 +60,12 @@ def simulate(
     from nasion.simulation import population
     from nasion.simulation.layouts import bosphorus, bu3dfe, folders, frgc
 
-    options: dict[str, Any] = {"n_scans": scans, "sensor": sensor, "conditions": condition}
-    options = {name: value for name, value in options.items() if value}
+    wishes: dict[str, Any] = {"n_scans": scans, "sensor": sensor, "conditions": condition}
+    wishes = {name: value for name, value in wishes.items() if value}
     crowd = population(people, seed=seed, group_size=group_size, likeness=likeness)
-    if layout is Layout.folders:
-        collection = folders.plan(crowd, **options)
-    elif options:
+    if layout == "folders":
+        collection = folders.plan(crowd, **wishes)
+    elif wishes:
         raise NasionError(f"the {layout} layout fixes its own scans", "Leave out --scans, --sensor and --condition.")
     elif people > _MAX_DATABASE_PEOPLE:
         raise NasionError(f"the {layout} layout holds at most {_MAX_DATABASE_PEOPLE:,} people", "Lower --people.")

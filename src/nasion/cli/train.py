@@ -1,34 +1,43 @@
 """The `train` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import say
 from nasion.errors import NasionError
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from nasion.readers import ReadOptions
 
 
-@app.command()
+@click.command()
+@options.dataset
+@click.option("--out", type=options.PATH, required=True, metavar="MODEL", help="The model file to write.")
+@options.method
+@options.preparation
+@options.settings
+@options.seed
+@options.cache
+@options.raw
+@options.landmarks
+@options.reading
+@options.scheduler
 def train(
-    dataset: options.DatasetPath,
-    out: Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")],
-    method: options.MethodName = None,
-    preparation: options.Preparation = None,
-    settings: options.Settings = None,
-    seed: options.Seed = 0,
-    cache: options.Cache = None,
-    raw: options.Raw = False,
-    landmarks: options.Landmarks = None,
-    units: options.Units = None,
-    scale: options.Scale = None,
-    intrinsics: options.Intrinsics = None,
-    depth_unit: options.DepthUnit = None,
-    scheduler: options.Scheduler = None,
+    dataset: Path,
+    out: Path,
+    method: str | None,
+    preparation: str | None,
+    settings: dict[str, Any],
+    seed: int,
+    cache: Path | None,
+    raw: bool,
+    landmarks: str | None,
+    how: "ReadOptions",
+    scheduler: str | None,
 ) -> None:
     """Train a method on your own scans, to pass as --model.
 
@@ -51,7 +60,7 @@ def train(
             Model.load(out)
         except NasionError:
             raise NasionError("this is there already, and is not a model", "Give --out another name.", out) from None
-    found = open_dataset(dataset, options.read_options(units, scale, intrinsics, depth_unit), raw=raw)
+    found = open_dataset(dataset, how, raw=raw)
     found = supply_landmarks(found, landmarks)
     say(found.describe())
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +70,7 @@ def train(
             found,
             method or methods.DEFAULT,
             preparation=preparation or "default",
-            settings=options.parse_settings(settings),
+            settings=settings,
             seed=seed,
             cache=cache,
         )

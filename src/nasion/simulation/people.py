@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from nasion.errors import NasionError
 from nasion.simulation.fields import stream, waves
 from nasion.simulation.rig import Rig
 
@@ -28,6 +29,8 @@ class Person:
 
 def population(n_people: int, *, seed: int, group_size: int = 1, likeness: float = Person.likeness) -> list[Person]:
     """People in consecutive groups of lookalikes. Different seeds have no person and no group in common."""
+    if not 0 <= likeness <= 1:
+        raise NasionError(f"the likeness is {likeness}", "Give a share between 0 and 1.")
     first = seed << 32
     return [Person(first + i, first + i // group_size if group_size > 1 else None, likeness) for i in range(n_people)]
 
