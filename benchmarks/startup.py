@@ -26,6 +26,18 @@ def total(values):
 
 total(numpy.ones(3))
 """
+# Runs a script with the two settings by which our command line speeds up Numba's start.
+TUNED = """
+import gc, runpy, sys
+
+def run():
+    runpy.run_path(sys.argv[1], run_name="__main__")
+
+gc.set_threshold(250_000)
+run.__code__ = run.__code__.replace(co_stacksize=1 << 15)
+run()
+gc.freeze()
+"""
 
 
 def rows() -> Iterator[Row]:
@@ -37,8 +49,10 @@ def rows() -> Iterator[Row]:
 
         ours, bare = _best_in_turn([NASION, "--help"], BARE)
         yield Row("`nasion --help`", "", ours, "importing NumPy and Numba", bare)
-        ours, theirs = _best_in_turn(identify, [sys.executable, trivial])
-        yield Row("`nasion identify`, a new process", "one depth PNG", ours, "one cached kernel and Pillow", theirs)
+        ours, *peers = _best_in_turn(identify, [sys.executable, trivial], [sys.executable, "-c", TUNED, trivial])
+        for peer, theirs in zip(("one cached kernel and Pillow", "the same, tuned as ours is"), peers, strict=True):
+            note = f"{ours / theirs:.2f} times as long"
+            yield Row("`nasion identify`, a new process", "one depth PNG", ours, peer, theirs, note=note)
         first = seconds(_run, identify, {"NUMBA_CACHE_DIR": str(Path(folder) / "empty")})
         note = f"{first / bare:.0f} times the import"
         yield Row("The same, compiling", "one depth PNG", first, "importing NumPy and Numba", bare, note=note)
