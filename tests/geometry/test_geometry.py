@@ -39,6 +39,19 @@ def test_least_squares_agrees_with_numpy_given_the_prior_as_equations(seed, size
 
 
 @given(seeds)
+def test_sparse_unknowns_are_reweighted_as_in_plain_numpy(seed):
+    rng = np.random.default_rng(seed)
+    rows, rest, is_sparse = rng.normal(size=(30, 9)).astype(np.float32), rng.normal(0, 0.3, 8), rng.random(8) < 0.5
+    products, given_stiffness = rows.T @ rows, np.ones(8)
+    stiffness = np.where(is_sparse & (rest > 0), 200, 1)
+    for _ in range(3):
+        x = np.linalg.solve(products[:-1, :-1] + np.diag(stiffness), products[:-1, -1] + stiffness * rest)
+        stiffness = np.where(is_sparse, np.where(x < rest, 200, 2 / (x - rest + 0.15)), 1)
+    np.testing.assert_allclose(least_squares(products, given_stiffness, rest, is_sparse), x, atol=1e-4)
+    assert (given_stiffness == 1).all()
+
+
+@given(seeds)
 def test_voxel_means_agree_with_grouping_by_cube(seed):
     points = cloud(seed)
     cubes = np.unique(np.floor(points / 16), axis=0, return_inverse=True)[1]

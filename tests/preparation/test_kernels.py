@@ -1,11 +1,104 @@
 """Preparation's small kernels, beside the plain NumPy that they stand for."""
 
 import numpy as np
+import pytest
+from scipy import ndimage
 
+from nasion import prepare, read
+from nasion.demo import SAMPLES
+from nasion.face import NOSE_COL, NOSE_ROW
+from nasion.geometry import neighbours
+from nasion.geometry.filters import blur
+from nasion.geometry.rigid import inverse, move
+from nasion.preparation import find, likeness, rest
+from nasion.preparation.cloud import Cloud, thin
 from nasion.preparation.fit import Fit
-from nasion.preparation.shape import GRID, N_GRID_VERTICES
+from nasion.preparation.head import head_at
+from nasion.preparation.shape import GRID, N_GRID_VERTICES, face_shape, grid_normals, render_depth
 from nasion.preparation.steering import symptoms
-from nasion.preparation.voting import frames
+from nasion.preparation.voting import frames, pair_up, vote, vote_table
+
+
+@pytest.fixture(scope="module")
+def cloud():
+    return thin(read(SAMPLES / "ada/happy.png"))
+
+
+def test_vertices_and_their_normals():
+    shape = face_shape()
+    coefficients = np.random.default_rng(0).normal(size=shape.modes.shape[2])
+    vertices = shape.vertices(coefficients)
+    np.testing.assert_allclose(vertices, shape.mean + shape.modes @ coefficients, atol=1e-3)
+
+    down, across = np.gradient(vertices[:N_GRID_VERTICES].reshape(*GRID, 3), axis=(0, 1))
+    inner = np.cross(down, across)[1:-1, 1:-1]
+    expected = np.pad(inner / np.linalg.norm(inner, axis=2, keepdims=True), ((1, 1), (1, 1), (0, 0)))
+    np.testing.assert_allclose(grid_normals(vertices), expected.reshape(-1, 3), atol=1e-3)
+
+
+def test_normals_point_the_way_of_the_bulge_and_keypoints_are_its_peaks(cloud):
+    near, smoothed = neighbours.within(cloud.points, cloud.points, 10.0), cloud.points
+    for _ in range(3):
+        smoothed = neighbours.local_means(smoothed, cloud.weights, near)
+    relief = np.sum((cloud.points - smoothed) * cloud.normals, axis=1) * (cloud.weights > 0.3)
+    assert relief.min() > -1e-4
+    peaks = np.flatnonzero((relief >= neighbours.greatest(relief, near)) & (relief > 1.2))
+    assert len(peaks) > 10 and cloud.keypoints.tolist() == peaks[np.argsort(-relief[peaks])].tolist()
+
+
+def test_every_other_point_of_the_surface_votes(cloud):
+    voters = cloud.points[(cloud.weights > 0.5) & cloud.normals.any(axis=1)][::2]
+    pairs = pair_up(cloud, cloud.keypoints, frames(cloud.normals[cloud.keypoints], np.array([0.3, 1, 0.1])))
+    distances = np.linalg.norm(cloud.points[cloud.keypoints, None] - voters, axis=2)
+    np.testing.assert_array_equal(np.diff(pairs.starts), np.sum(distances < 72, axis=1))
+
+
+def test_each_guess_leads_the_poses_that_no_earlier_guess_agreed_with(cloud):
+    poses, votes = vote(cloud, cloud.keypoints, vote_table())
+    feet = np.array([move(find._TRIPOD.astype(float), inverse(pose)).ravel() for pose in poses])
+    agree, strength = np.linalg.norm(feet[:, None] - feet, axis=2) < 36, (votes / 1000) ** 2
+    guesses = find.guesses(cloud)
+    assert len(guesses) == 12
+    for pose, support in guesses:
+        supports = (agree @ strength + strength) * (strength > 0)
+        assert support == pytest.approx(supports.max())
+        np.testing.assert_array_equal(pose, poses[supports.argmax()])
+        strength[agree[supports.argmax()]] = 0
+
+
+@pytest.mark.parametrize(("left_mm", "keeps_inside"), [(-200, False), (0, True)])
+def test_a_head_loses_what_is_far_off_and_if_it_is_whole_its_inside(left_mm, keeps_inside):
+    directions = np.random.default_rng(0).normal(size=(40_000, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    directions = directions[(directions[:, 2] > 0.62) & (directions[:, 0] > left_mm)]
+    skin, inside, wall = (radius * directions - [0, 0, 100] for radius in (90, 75, 300))
+    points = np.vstack([wall, skin, inside]).astype(np.float32)
+    head = head_at(Cloud(points, np.ones(len(points), np.float32), points, np.empty(0, int)), np.eye(4))
+    np.testing.assert_allclose(head.points, np.vstack([skin, inside]) if keeps_inside else skin, atol=1e-4)
+
+
+def test_agreement_is_the_share_of_close_points_on_each_part(cloud):
+    _, fitted = find.fit_roughly(cloud, find.guesses(cloud)[0][0])
+    errors, expected = fitted.errors / 0.4, 0
+    for part, least in likeness._parts():
+        weights = fitted.weights * part[fitted.matches]
+        expected += weights @ (1 + errors**2) ** -2 / max(weights @ np.where(errors > 2.5, 0.3, 1), least)
+    assert likeness._agreement(fitted, tolerance_mm=0.4) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_face_at_rest_is_its_fit_plus_the_rise_around_each_site_in_view():
+    face = prepare(SAMPLES / "ada/happy.png")
+    vertices, sites = rest.fitted_vertices(face), rest.sites()
+    fitted, (x, y, z) = render_depth(vertices), vertices[sites].T
+    measured = face.measured & np.isfinite(fitted)
+    shares, sums, depths = (
+        ndimage.map_coordinates(image, [NOSE_ROW - y, NOSE_COL + x], order=1, cval=np.nan)
+        for image in (blur(measured, 1.1), blur(np.where(measured, face.depth - fitted, 0), 1.1), fitted)
+    )
+    cosines = grid_normals(vertices)[sites, 2]
+    in_view = (cosines > 0.15) & (np.abs(depths - z) < 2)
+    heights = rest._identity_heights() @ face.fit.coefficients + np.where(in_view, cosines * sums / (shares + 0.02), 0)
+    np.testing.assert_allclose(rest.at_rest(face), (heights, np.where(in_view, shares, 0)), atol=1e-3)
 
 
 def test_a_frame_is_the_rotation_with_that_normal_whose_x_is_nearest():

@@ -11,8 +11,8 @@ from nasion.jit import kernel
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     """Smooth a (rows, cols) image with a Gaussian of `sigma` pixels, taking everything outside it as zero."""
     image = np.ascontiguousarray(image, np.float32)
-    blurred = np.zeros(image.shape, np.float32)
-    _convolve(image, _gaussian(sigma), np.zeros(image.shape[1] + len(_gaussian(sigma)), np.float32), blurred)
+    taps, blurred = _gaussian(sigma), np.empty_like(image)
+    _convolve(image, taps, np.empty(image.shape[1] + len(taps), np.float32), blurred)
     return blurred
 
 
@@ -34,7 +34,7 @@ def splat(
     rows: np.ndarray, cols: np.ndarray, values: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Share each weighted value among the four pixels around it. All are (n,) float32. Returns sums and weights."""
-    images = np.zeros((2, *shape), np.float32)
+    images = np.empty((2, *shape), np.float32)
     _splat(rows, cols, values, weights, images[0], images[1])
     return images[0], images[1]
 
@@ -44,6 +44,11 @@ def sample(image: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     values = np.empty(rows.shape, np.float32)
     _sample(image, rows.ravel(), cols.ravel(), values.ravel())
     return values
+
+
+def middle(values: np.ndarray) -> float:
+    """The upper median of (n,) values, or 0 if there are none. It takes a fraction of `np.median`'s time."""
+    return float(np.sort(values)[len(values) // 2]) if len(values) else 0.0
 
 
 @cache
@@ -57,14 +62,14 @@ def _gaussian(sigma: float) -> np.ndarray:
 def _convolve(image: np.ndarray, taps: np.ndarray, line: np.ndarray, blurred: np.ndarray) -> None:
     n_rows, n_cols = image.shape
     reach = len(taps) // 2
-    middle = line[reach : reach + n_cols]
+    inside = line[reach : reach + n_cols]
+    blurred.fill(0)
     for row in range(n_rows):
-        for col in range(n_cols):
-            middle[col] = 0
+        line.fill(0)
         for other in range(max(0, row - reach), min(n_rows, row + reach + 1)):
             tap, source = taps[other - row + reach], image[other]
             for col in range(n_cols):
-                middle[col] += tap * source[col]
+                inside[col] += tap * source[col]
         target = blurred[row]
         for shift in range(len(taps)):
             tap, source = taps[shift], line[shift:]
@@ -118,6 +123,8 @@ def _push(sums: np.ndarray, weights: np.ndarray, enough: np.float32, coarse: np.
 def _splat(
     rows: np.ndarray, cols: np.ndarray, values: np.ndarray, weights: np.ndarray, sums: np.ndarray, totals: np.ndarray
 ) -> None:
+    sums.fill(0)
+    totals.fill(0)
     # Unsigned, the indices need no test for counting from the end, which halves the time.
     one = np.uint32(1)
     for i in range(len(rows)):

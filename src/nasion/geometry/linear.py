@@ -6,8 +6,14 @@ import numpy as np
 
 from nasion.jit import kernel
 
+# A sparse unknown's stiffness while it lies below its rest.
+_AGAINST_NEGATIVE = 200.0
+_N_REWEIGHINGS = 2
 
-def least_squares(products: np.ndarray, stiffness: np.ndarray, rest: np.ndarray) -> np.ndarray:
+
+def least_squares(
+    products: np.ndarray, stiffness: np.ndarray, rest: np.ndarray, is_sparse: np.ndarray | None = None
+) -> np.ndarray:
     """The x that minimises `|factors @ x - targets|² + stiffness @ (x - rest)²`.
 
     Parameters
@@ -15,10 +21,32 @@ def least_squares(products: np.ndarray, stiffness: np.ndarray, rest: np.ndarray)
     products : (n + 1, n + 1) float32
         `rows.T @ rows`, where each row holds one equation's n factors and then its target.
     stiffness, rest : (n,) float64, the first positive
+    is_sparse : (n,) bool, optional
+        The unknowns that never lie below their rest, and mostly lie at it. Their stiffness is adjusted, starting
+        from x = 0, so that the normal prior acts as an exponential one.
     """
-    solution = np.empty(len(rest))
-    _cholesky_solve(products, stiffness, rest, np.empty((len(rest), len(rest))), solution)
+    n = len(rest)
+    solution, is_sparse = np.zeros(n), np.zeros(n, bool) if is_sparse is None else is_sparse
+    _reweigh_and_solve(products, stiffness.copy(), rest, is_sparse, np.empty((n, n)), solution)
     return solution
+
+
+@kernel
+def _reweigh_and_solve(
+    products: np.ndarray,
+    stiffness: np.ndarray,
+    rest: np.ndarray,
+    is_sparse: np.ndarray,
+    lower: np.ndarray,
+    x: np.ndarray,
+) -> None:
+    for attempt in range(1 + _N_REWEIGHINGS * is_sparse.any()):
+        for i in range(len(x)):
+            if is_sparse[i] and x[i] < rest[i]:
+                stiffness[i] = _AGAINST_NEGATIVE
+            elif is_sparse[i] and attempt > 0:
+                stiffness[i] = 2 / (x[i] - rest[i] + 0.15)
+        _cholesky_solve(products, stiffness, rest, lower, x)
 
 
 @kernel

@@ -13,8 +13,8 @@ MIN_COVERAGE = 0.3
 MAX_SPACING_MM = 12.0
 
 # Ellipses of x, y, half-width and half-height in mm. Left and right are the viewer's.
-_FACE = (0, 0, 56, 72)
 _PARTS = {
+    "face": (0, 0, 56, 72),
     "nose": (0, 10, 12, 20),
     "forehead": (0, 60, 38, 12),
     "left side of the face": (-38, 0, 15, 35),
@@ -25,11 +25,12 @@ _PARTS = {
 
 def assess(image: RangeImage, *, expression_mm: float, sensor: np.ndarray | None) -> Quality:
     """Rate a range image. `sensor` is where the sensor stood in the face's frame, if that is known."""
-    coverage = _share(image.measured, _FACE)
+    measured = _shares(image.measured)
+    coverage = measured.pop("face")
     yaw_deg, pitch_deg = (None, None) if sensor is None else _turn(sensor)
     faults = [
         *_pose_faults(yaw_deg or 0, pitch_deg or 0),
-        *_missing_parts(image),
+        *_missing_parts(measured, _shares(image.covered)),
         (image.spacing_mm / 5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
         (image.noise_mm / 0.7, f"noisy ({image.noise_mm:.1f} mm), scan from closer or fuse a burst of frames"),
         (expression_mm / 5, "strong expression, relax the face"),
@@ -72,21 +73,24 @@ def _pose_faults(yaw_deg: float, pitch_deg: float) -> list[tuple[float, str]]:
     ]
 
 
-def _missing_parts(image: RangeImage) -> list[tuple[float, str]]:
+def _missing_parts(measured: dict[str, float], covered: dict[str, float]) -> list[tuple[float, str]]:
     faults = []
-    for name, ellipse in _PARTS.items():
-        missing, covered = 1 - _share(image.measured, ellipse), _share(image.covered, ellipse)
-        text = f"{name} covered, move hair, hands or glasses away" if covered > missing / 3 else f"{name} not measured"
-        faults.append((missing / 0.5, text))
+    for name, share in measured.items():
+        fault = "covered, move hair, hands or glasses away" if covered[name] > (1 - share) / 3 else "not measured"
+        faults.append(((1 - share) / 0.5, f"{name} {fault}"))
     return faults
 
 
-def _share(mask: np.ndarray, ellipse: tuple[int, int, int, int]) -> float:
-    pixels = _pixels_in(ellipse)
-    return int(np.count_nonzero(mask.take(pixels))) / len(pixels)
+def _shares(mask: np.ndarray) -> dict[str, float]:
+    """How much of each of the `_PARTS` a mask marks."""
+    pixels, starts, sizes = _pixels_of_parts()
+    return dict(zip(_PARTS, (np.add.reduceat(mask.take(pixels), starts) / sizes).tolist(), strict=True))
 
 
 @cache
-def _pixels_in(ellipse: tuple[int, int, int, int]) -> np.ndarray:
-    (x, y), (centre_x, centre_y, half_width, half_height) = pixel_positions(), ellipse
-    return np.flatnonzero(((x - centre_x) / half_width) ** 2 + ((y - centre_y) / half_height) ** 2 < 1)
+def _pixels_of_parts() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their pixels one part after another, and where each part starts and how many it has."""
+    x, y = pixel_positions()
+    parts = [np.flatnonzero(((x - cx) / rx) ** 2 + ((y - cy) / ry) ** 2 < 1) for cx, cy, rx, ry in _PARTS.values()]
+    sizes = np.array([len(part) for part in parts])
+    return np.concatenate(parts), sizes.cumsum() - sizes, sizes

@@ -7,6 +7,7 @@ import numpy as np
 from nasion.geometry import neighbours
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.voxels import voxel_means
+from nasion.jit import kernel
 from nasion.scan import Scan
 
 SPACING_MM = 5.5
@@ -38,14 +39,8 @@ class Cloud:
     keypoints: np.ndarray
     fullness: float = 1.0
 
-    def around(self, centre: np.ndarray, radius_mm: float) -> "Cloud":
-        """The part inside a sphere, without keypoints."""
-        offsets = self.points - centre.astype(np.float32)
-        return self.part(np.einsum("ij,ij->i", offsets, offsets) < radius_mm**2)
-
-    def part(self, wanted: np.ndarray) -> "Cloud":
-        """The points that the (n,) mask wants, without keypoints."""
-        kept = np.flatnonzero(wanted)
+    def part(self, kept: np.ndarray) -> "Cloud":
+        """The points with these indices, without keypoints."""
         return Cloud(self.points.take(kept, axis=0), self.weights[kept], self.normals.take(kept, axis=0), kept[:0])
 
 
@@ -59,15 +54,28 @@ def thin(scan: Scan) -> Cloud:
     if np.count_nonzero(np.diff(near.starts) >= 10) < 300:
         near = neighbours.within(points, points, _SPARSE_NEAR_MM)
         fullness = min(len(near.indices) / len(points) / _FULL_SPARSE_NEIGHBOURS, 1.0)
-    fullest = neighbours.greatest(counts.astype(np.float32), near)
-    weights = np.minimum(counts / np.minimum(fullest / 2, _FULL_COUNT), 1, dtype=np.float32)
+    counts = counts.astype(np.float32)
+    weights = np.minimum(counts / np.minimum(neighbours.greatest(counts, near) / 2, _FULL_COUNT), 1)
     normals = neighbours.plane_normals(points, weights, near)
 
-    smoothed = points
+    smoothed, relief = points, np.empty_like(weights)
     for _ in range(3):
         smoothed = neighbours.local_means(smoothed, weights, near)
-    bulge = np.einsum("ij,ij->i", points - smoothed, normals)
-    normals *= np.sign(bulge)[:, None]
-    relief = np.abs(bulge) * (weights > 0.3)
-    peaks = np.flatnonzero((relief >= neighbours.greatest(relief, near)) & (relief > _MIN_RELIEF_MM))
+    _face_outwards(points, smoothed, weights, normals, relief)
+    peaks = np.flatnonzero(relief == neighbours.greatest(relief, near))
+    peaks = peaks[relief[peaks] > _MIN_RELIEF_MM]
     return Cloud(points, weights, normals, peaks[np.argsort(-relief[peaks])], fullness)
+
+
+@kernel
+def _face_outwards(
+    points: np.ndarray, smoothed: np.ndarray, weights: np.ndarray, normals: np.ndarray, relief: np.ndarray
+) -> None:
+    """Turn each normal the way that the surface bulges, and note how far it bulges where the cube is surface."""
+    for i in range(len(points)):
+        bulge = np.float32(0)
+        for axis in range(3):
+            bulge += (points[i, axis] - smoothed[i, axis]) * normals[i, axis]
+        for axis in range(3):
+            normals[i, axis] *= np.sign(bulge)
+        relief[i] = abs(bulge) if weights[i] > 0.3 else 0

@@ -1,13 +1,14 @@
 """Finding every face in a scan: vote for poses, fit the deformable face at the best, and keep what looks like one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from nasion.geometry.rigid import inverse, move
+from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.fit import FINE, ROUGH, Fit, fit
+from nasion.preparation.head import HEAD_RADIUS_MM, head_at
 from nasion.preparation.likeness import AMPLE_SUPPORT, CERTAIN, LIKELY, is_promising, likeness_of
 from nasion.preparation.shape import face_shape
 from nasion.preparation.steering import steer
@@ -19,15 +20,9 @@ _MAX_GUESSES = 12
 # Two poses agree if they put these points of a face in nearly the same places.
 _TRIPOD = np.array([[0, 0, 0], [-45, 30, -45], [45, 30, -45], [0, -60, -20]])
 _AGREEMENT_MM = 18.0
-_HEAD_CENTRE = np.array([0.0, -5.0, -35.0])
-_HEAD_RADIUS_MM = 115.0
+_MAX_SQUARES = len(_TRIPOD) * _AGREEMENT_MM**2
 _HINT_MM = 40.0
 _MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
-
-# A head is seen along a square of rays from a point this far behind its nose. A whole face meets nearly half of them.
-_RAYS_FROM_MM, _RAYS_ACROSS = 100, 29
-_MIN_SHARE_OF_RAYS = 0.42
-_INSIDE_MM = 9.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,50 +49,27 @@ def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
     return found or sorted(doubtful, key=lambda face: face.likeness)[-1:]
 
 
-def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, float]]:
+def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> list[tuple[np.ndarray, float]]:
     """Motions from scan to face on which several keypoints agree, with their support, best first."""
     keypoints = cloud.keypoints
     if nose is not None:
-        keypoints = keypoints[np.linalg.norm(cloud.points[keypoints] - nose, axis=1) < _HEAD_RADIUS_MM]
+        keypoints = keypoints[np.linalg.norm(cloud.points[keypoints] - nose, axis=1) < HEAD_RADIUS_MM]
     poses, votes = vote(cloud, keypoints[:_MAX_KEYPOINTS], vote_table())
     best = np.argsort(-votes)[:_MAX_POSES]
     poses, strength = poses[best], (votes[best] / (1000 * cloud.fullness)) ** 2
     feet = (_TRIPOD - poses[:, None, :3, 3]) @ poses[:, :3, :3]
     if nose is not None:
         strength *= np.linalg.norm(feet[:, 0] - nose, axis=1) < _HINT_MM
-    feet = feet.reshape(-1, _TRIPOD.size)
-    squares = np.einsum("ij,ij->i", feet, feet)
-    agree = squares[:, None] + squares - 2 * feet @ feet.T < len(_TRIPOD) * _AGREEMENT_MM**2
-    for _ in range(_MAX_GUESSES):
-        if not strength.any():
-            return
-        support = (agree @ strength + strength) * (strength > 0)
-        leader = support.argmax()
-        yield poses[leader], support[leader]
-        strength = np.where(agree[leader], 0, strength)
+    leaders, supports = np.empty(_MAX_GUESSES, np.intp), np.empty(_MAX_GUESSES)
+    n = _elect(feet.reshape(-1, _TRIPOD.size), strength, np.empty((len(poses), len(poses)), bool), leaders, supports)
+    return list(zip(poses[leaders[:n]], supports[:n].tolist(), strict=True))
 
 
 def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
     """The part of the cloud around a guessed pose, and a quick, stiff fit to it."""
     shape = face_shape()
-    head = _outside(cloud.around(move(_HEAD_CENTRE, inverse(pose)), _HEAD_RADIUS_MM), pose)
+    head = head_at(cloud, pose)
     return head, fit(shape, head, pose, np.zeros(len(shape.is_expression)), ROUGH)
-
-
-def _outside(head: Cloud, pose: np.ndarray) -> Cloud:
-    """Drop the inside of a head (nostrils, mouth, eye sockets), whose second layer of points would draw the fit in."""
-    x, y, z = move(head.points, pose).T
-    z = z + _RAYS_FROM_MM
-    radii = np.sqrt(x * x + y * y + z * z)
-    in_front = (z > 0.6 * radii) & (head.weights > 0.5)
-    rows, cols = (np.rint((part / radii + 1) * (_RAYS_ACROSS // 2)) for part in (x, y))
-    rays = np.where(in_front, rows * _RAYS_ACROSS + cols, 0).astype(int)
-    outermost = np.zeros(_RAYS_ACROSS**2, np.float32)
-    np.maximum.at(outermost, rays, radii)
-    # Something that is not a whole face keeps its inside, which speaks against it.
-    if np.count_nonzero(outermost) <= _MIN_SHARE_OF_RAYS * len(outermost):
-        return head
-    return head.part(~in_front | (radii >= outermost[rays] - _INSIDE_MM))
 
 
 def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
@@ -111,7 +83,30 @@ def _examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
     head, rough = fit_roughly(cloud, pose)
     if not is_promising(rough, support):
         return None
-    steered = steer(face_shape(), head, rough)
-    fine = fit(face_shape(), head, steered.scan_to_shape, steered.coefficients, FINE)
+    fine = steer(face_shape(), head, rough, then=FINE)
     likeness = likeness_of(fine, support)
     return Found(fine, head, likeness) if likeness >= LIKELY else None
+
+
+@kernel
+def _elect(feet: np.ndarray, strength: np.ndarray, agree: np.ndarray, leaders: np.ndarray, supports: np.ndarray) -> int:
+    """Choose the best supported pose, retire those that agree with it, and so on. Returns how many were chosen."""
+    for i in range(len(feet)):
+        for j in range(i + 1):
+            squares = 0.0
+            for k in range(feet.shape[1]):
+                squares += (feet[i, k] - feet[j, k]) ** 2
+            agree[i, j] = agree[j, i] = squares < _MAX_SQUARES
+    for n in range(len(leaders)):
+        supports[n] = 0
+        for i in range(len(feet)):
+            support = strength[i]
+            for j in range(len(feet)):
+                support += agree[i, j] * strength[j]
+            if strength[i] > 0 and support > supports[n]:
+                leaders[n], supports[n] = i, support
+        if supports[n] == 0:
+            return n
+        for j in range(len(feet)):
+            strength[j] *= not agree[leaders[n], j]
+    return len(leaders)

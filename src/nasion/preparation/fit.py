@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ _N_ROWS, _N_COLS = GRID
 _CORNER_X, _CORNER_Y, _CORNER_Z = FIELD_CORNER_MM.tolist()
 # The pose is damped only enough to stay put when no point lies over the face.
 _POSE_STIFFNESS = np.repeat([10, 0.01], 3)
-_AGAINST_NEGATIVE = 200.0
 
 
 class Step(NamedTuple):
@@ -63,8 +63,7 @@ def fit(
     normals = grid_normals(vertices)
     for step in steps:
         rows, *_ = _linearise(shape, cloud, scan_to_shape, vertices, normals, step)
-        change = _solve(rows, coefficients[: step.n_modes], shape.is_action_unit[: step.n_modes])
-        scan_to_shape, coefficients = moved(scan_to_shape, coefficients, change)
+        scan_to_shape, coefficients = moved(scan_to_shape, coefficients, _solve(shape, rows, coefficients))
         if step.n_modes:
             vertices = shape.vertices(coefficients)
             normals = grid_normals(vertices)
@@ -93,23 +92,19 @@ def _linearise(
     return rows[:n], matches[:n], errors[:n], weights[:n]
 
 
-def _solve(rows: np.ndarray, coefficients: np.ndarray, is_action_unit: np.ndarray) -> np.ndarray:
-    """The turn, shift and change of coefficients that best meet the equations."""
-    products, rest = np.dot(rows.T, rows), np.concatenate([np.zeros(6), -coefficients])
-    stiffness = np.concatenate([_POSE_STIFFNESS, np.where(is_action_unit & (coefficients < 0), _AGAINST_NEGATIVE, 1)])
-    change = least_squares(products, stiffness, rest)
-    for _ in range(2 if is_action_unit.any() else 0):
-        _reweigh(coefficients + change[6:], is_action_unit, stiffness[6:])
-        change = least_squares(products, stiffness, rest)
-    return change
+def _solve(shape: FaceShape, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """The turn, shift and change of the free coefficients that best meet the equations."""
+    n = rows.shape[1] - 1
+    stiffness, is_sparse = _prior(shape)
+    rest = np.concatenate([np.zeros(6), -coefficients])
+    return least_squares(np.dot(rows.T, rows), stiffness[:n], rest[:n], is_sparse[:n])
 
 
-@kernel
-def _reweigh(coefficients: np.ndarray, is_action_unit: np.ndarray, stiffness: np.ndarray) -> None:
-    """Make the normal prior act as an exponential one, which holds the unused action units at rest."""
-    for mode, pull in enumerate(coefficients):
-        if is_action_unit[mode]:
-            stiffness[mode] = _AGAINST_NEGATIVE if pull < 0 else 2 / (pull + 0.15)
+@cache
+def _prior(shape: FaceShape) -> tuple[np.ndarray, np.ndarray]:
+    """The stiffness of the turn, the shift and each mode, and which of them mostly stay at rest."""
+    stiffness = np.concatenate([_POSE_STIFFNESS, np.ones(len(shape.is_action_unit))])
+    return stiffness, np.concatenate([np.zeros(6, bool), shape.is_action_unit])
 
 
 @kernel

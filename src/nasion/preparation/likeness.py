@@ -3,10 +3,13 @@
 Of simulated faces, half of them partly covered, 99% pass 1.2. Of wrong poses and other objects, 99% stay under 1.
 """
 
+import math
 from functools import cache
 
 import numpy as np
 
+from nasion.geometry.filters import middle
+from nasion.jit import kernel
 from nasion.preparation.fit import Fit
 from nasion.preparation.shape import face_shape
 
@@ -39,26 +42,37 @@ def _doubt(fitted: Fit, support: float) -> float:
     # Enough modes can be bent to fit an ear, but only by making a very unlikely person.
     strangeness = np.sum(fitted.coefficients[~face_shape().is_expression] ** 2) / 500
     # Folds of cloth can come close, but few keypoints vote for them.
-    unpopularity = 0.15 * max(np.log(AMPLE_SUPPORT / support), 0)
+    unpopularity = 0.15 * max(math.log(AMPLE_SUPPORT / support), 0)
     # A spout can pass for a nose, but not the pot for the rest.
-    looseness = 0.3 * max(np.median(np.abs(fitted.errors)) / _slack(support) - 0.8, 0)
+    looseness = 0.3 * max(middle(np.abs(fitted.errors)) / _slack(support) - 0.8, 0)
     return float(strangeness + unpopularity + looseness)
 
 
 def _agreement(fitted: Fit, *, tolerance_mm: float) -> float:
     """The share of points that lie on the fitted surface over the middle of the face, plus that over the nose."""
-    errors = fitted.errors / tolerance_mm
-    close = fitted.weights / (1 + errors * errors) ** 2
-    # What lies well above a face may be hair or a hand, so it counts less against it.
-    expected = fitted.weights * np.where(errors > 2.5, 0.3, 1)
-    parts, least_points = _parts()
-    over = parts[:, fitted.matches]
-    return float(np.sum(over @ close / np.maximum(over @ expected, least_points)))
+    return sum(
+        _share_close(fitted.matches, fitted.errors, fitted.weights, part, tolerance_mm, least_points)
+        for part, least_points in _parts()
+    )
 
 
 @cache
-def _parts() -> tuple[np.ndarray, np.ndarray]:
+def _parts() -> list[tuple[np.ndarray, int]]:
     """The vertices of the middle of the face and of the nose, and how many points a profile has on each."""
     flat = face_shape().mean[:, :2]
-    middle, nose = (np.linalg.norm((flat - [0, y]) / radii, axis=1) < 1 for y, radii in ((5, [52, 50]), (12, [20, 28])))
-    return np.stack([middle, nose]).astype(np.float32), np.array([110, 30])
+    ellipses = (5, [52, 50], 110), (12, [20, 28], 30)
+    return [(np.linalg.norm((flat - [0, y]) / radii, axis=1) < 1, least) for y, radii, least in ellipses]
+
+
+@kernel
+def _share_close(
+    matches: np.ndarray, errors: np.ndarray, weights: np.ndarray, part: np.ndarray, tolerance_mm: float, least: int
+) -> float:
+    close = expected = 0.0
+    for i in range(len(matches)):
+        if part[matches[i]]:
+            error = errors[i] / tolerance_mm
+            close += weights[i] / (1 + error * error) ** 2
+            # What lies well above a face may be hair or a hand, so it counts less against it.
+            expected += weights[i] * (0.3 if error > 2.5 else 1)
+    return close / max(expected, least)

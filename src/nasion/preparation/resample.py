@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
-from nasion.geometry.filters import blur, fill, fill_holes, sample, splat
+from nasion.geometry.filters import blur, fill, fill_holes, middle, sample, splat
 from nasion.geometry.mesh import cover_with_points
 from nasion.jit import kernel
 from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape, render_depth
@@ -54,7 +54,10 @@ class _Template:
 
 @dataclass(frozen=True, eq=False)
 class _Samples:
-    """The points over the face: their `indices` in the scan, their pixels, and their `rises` in z above it."""
+    """The points over the face: their `indices` in the scan, their pixels, and their `rises` in z above it.
+
+    The last two fields are images: the sum of the cosines of the points at each pixel, and their number.
+    """
 
     indices: np.ndarray
     rows: np.ndarray
@@ -62,6 +65,8 @@ class _Samples:
     rises: np.ndarray
     cosines: np.ndarray
     tolerances: np.ndarray
+    facing_counts: np.ndarray
+    counts: np.ndarray
 
     def image(self, weights: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
         """The weighted sum of the rises at each pixel, and the sum of the weights, both blurred."""
@@ -80,9 +85,9 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 
     smooth, density = _smooth_rise(samples, gap_mm)
     is_sound, noise_mm = _without_spikes(samples, smooth)
-    seen = (density * gap_mm**2 > 0.3) & (template.tolerance > 0)
+    seen = (density > 0.3 / gap_mm**2) & (template.tolerance > 0)
     covered = seen & _is_covered(smooth * template.cosine / np.maximum(template.tolerance, 1), seen, noise_mm)
-    measured = seen & ~covered
+    measured = seen ^ covered
 
     sums, totals = samples.image(is_sound.astype(np.float32), 0.4 * gap_mm)
     rise = fill(sums * measured, totals * measured, enough=0.25 / gap_mm**2)
@@ -104,15 +109,15 @@ def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template
     n = _project(points, scan_to_face.astype(np.float32), template.depth, template.cosine, template.tolerance,
                  indices, columns)  # fmt: skip
     rows, cols, depths, cosines, tolerances = columns[:, :n]
-    return _Samples(indices[:n], rows, cols, depths - sample(template.depth, rows, cols), cosines, tolerances)
+    rises, counts = depths - sample(template.depth, rows, cols), splat(rows, cols, cosines, np.ones_like(rows), SHAPE)
+    return _Samples(indices[:n], rows, cols, rises, cosines, tolerances, *counts)
 
 
 def _spacing(samples: _Samples) -> float:
     """The side of the square of surface that a point has to itself, in a typical part of the face that has any."""
-    per_mm2 = blur(splat(samples.rows, samples.cols, samples.cosines, np.ones_like(samples.rows), SHAPE)[0], 4.0)
-    some = per_mm2[::3, ::3]
+    some = blur(samples.facing_counts, 4.0)[::3, ::3]
     some = some[some > 0.004]
-    return float(_middle(some) ** -0.5) if len(some) else _MAX_SPACING_MM
+    return float(middle(some) ** -0.5) if len(some) else _MAX_SPACING_MM
 
 
 def _fill_triangles(points: np.ndarray, triangles: np.ndarray, over_face: np.ndarray) -> np.ndarray:
@@ -128,28 +133,23 @@ def _smooth_rise(samples: _Samples, gap_mm: float) -> tuple[np.ndarray, np.ndarr
     sigma = min(max(1.4, 0.8 * gap_mm), 10.0)
     nearness = 1 / (1 + (samples.rises * samples.cosines / (3 * samples.tolerances)) ** 2)
     sums, totals = samples.image(nearness * nearness, sigma)
-    counts = splat(samples.rows, samples.cols, samples.rises, np.ones_like(nearness), SHAPE)[1]
-    return sums / (totals + np.float32(1e-9)), blur(counts, sigma)
+    return sums / (totals + np.float32(1e-9)), blur(samples.counts, sigma)
 
 
 def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, float]:
     """Which points lie with their neighbours, and how far such points scatter."""
     strays = np.abs(samples.rises - sample(smooth, samples.rows, samples.cols)) * samples.cosines
     # The factor turns the median size of normal errors into their deviation.
-    noise_mm = 1.4826 * _middle(strays[:: len(strays) // 2000 + 1])
+    noise_mm = 1.4826 * middle(strays[:: len(strays) // 2000 + 1])
     return strays < 3 * noise_mm + 0.8 * samples.tolerances, noise_mm
 
 
 def _is_covered(heights: np.ndarray, seen: np.ndarray, noise_mm: float) -> np.ndarray:
     """The patches that lie off the fitted face, with a margin. The cap keeps a small one's margin narrow."""
-    energy = blur(np.minimum(heights * heights, 9) * seen, 3.0)
-    is_off = seen & (energy > (_COVERED_MM**2 + noise_mm**2) * blur(seen, 3.0))
+    excess = np.minimum(heights * heights, 9) - (_COVERED_MM**2 + noise_mm**2)
+    is_off = seen & (blur(excess * seen, 3.0) > 0)
     # The fit bends to meet thin hair, so what lies between large patches, or beside them, is not skin either.
     return is_off | (blur(is_off, 8.0) > 0.15)
-
-
-def _middle(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) // 2]) if len(values) else 0.0
 
 
 @kernel

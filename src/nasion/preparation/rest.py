@@ -1,13 +1,15 @@
 """A face as it would be at rest: its measured surface, carried along the fit to where a neutral face has it."""
 
+import math
 from functools import cache
 
 import numpy as np
 
 from nasion.errors import ModelError
-from nasion.face import NOSE_COL, NOSE_ROW, Face, ShapeFit
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, ShapeFit
 from nasion.geometry.filters import blur, sample
 from nasion.geometry.rigid import inverse, move
+from nasion.jit import kernel
 from nasion.preparation.shape import GRID, face_shape, grid_normals, render_depth
 
 _PATCH_SIGMA_MM = 1.1
@@ -23,15 +25,14 @@ def at_rest(face: Face) -> tuple[np.ndarray, np.ndarray]:
     """
     vertices = fitted_vertices(face)
     fitted = render_depth(vertices)
-    measured = face.measured & np.isfinite(fitted)
-    x, y, z = vertices[sites()].T
+    measured, rises = np.empty((2, *fitted.shape), np.float32)
+    _rise_above(fitted, face.depth.reshape(SHAPE), face.measured.reshape(SHAPE), measured, rises)
+    x, y, z = vertices.take(sites(), axis=0).T
     rows, cols = NOSE_ROW - y, NOSE_COL + x
-    shares = sample(blur(measured, _PATCH_SIGMA_MM), rows, cols)
-    rises = sample(blur(np.where(measured, face.depth - fitted, 0), _PATCH_SIGMA_MM), rows, cols) / (shares + 0.02)
-    cosines = grid_normals(vertices)[sites(), 2]
-    in_view = (cosines > 0.15) & (np.abs(sample(fitted, rows, cols) - z) < 2)
-    fitted_heights = _identity_heights() @ _fit_of(face).coefficients.astype(np.float32)
-    return fitted_heights + np.where(in_view, rises * cosines, 0), np.where(in_view, shares, 0)
+    shares, rises = (sample(blur(image, _PATCH_SIGMA_MM), rows, cols) for image in (measured, rises))
+    heights = _identity_heights() @ _fit_of(face).coefficients.astype(np.float32)
+    _add_rises(sites(), grid_normals(vertices), sample(fitted, rows, cols) - z, rises, heights, shares)
+    return heights, shares
 
 
 def fitted_vertices(face: Face) -> np.ndarray:
@@ -61,3 +62,32 @@ def _identity_heights() -> np.ndarray:
     smooth = np.column_stack([blur(component, 1.0).ravel()[sites()] for component in normals])
     smooth /= np.linalg.norm(smooth, axis=1, keepdims=True)
     return (smooth[:, None] @ shape.modes[sites()])[:, 0] * ~shape.is_expression
+
+
+@kernel
+def _rise_above(
+    fitted: np.ndarray, depth: np.ndarray, is_measured: np.ndarray, measured: np.ndarray, rises: np.ndarray
+) -> None:
+    """Write 1 and the depth less the fitted one where both are known, and zeros elsewhere."""
+    for row in range(fitted.shape[0]):
+        for col in range(fitted.shape[1]):
+            is_known = is_measured[row, col] and not math.isnan(fitted[row, col])
+            measured[row, col], rises[row, col] = is_known, depth[row, col] - fitted[row, col] if is_known else 0
+
+
+@kernel
+def _add_rises(
+    sites: np.ndarray,
+    normals: np.ndarray,
+    burials: np.ndarray,
+    rises: np.ndarray,
+    heights: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    """Lift each site along its normal. One that faces away, or lies behind other skin, has no share measured."""
+    for i in range(len(sites)):
+        cosine = normals[sites[i], 2]
+        if cosine > 0.15 and abs(burials[i]) < 2:
+            heights[i] += cosine * rises[i] / (shares[i] + 0.02)
+        else:
+            shares[i] = 0

@@ -5,6 +5,7 @@ regression from the pattern of errors to the true pose and shape has seen those 
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 
@@ -13,7 +14,7 @@ import numpy as np
 from nasion import archive
 from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
-from nasion.preparation.fit import Fit, fit, moved
+from nasion.preparation.fit import Fit, Step, fit, moved
 from nasion.preparation.shape import GRID, FaceShape
 
 FILE_NAME = "face_steering.npz"
@@ -22,31 +23,35 @@ FILE_NAME = "face_steering.npz"
 STAGES_MM = (3.0, 2.0, 1.2)
 _PATCH = 3
 _PATCHES = (math.ceil(GRID[0] / _PATCH), math.ceil(GRID[1] / _PATCH))
+_N_MEANS = 4 * math.prod(_PATCHES)
 
 
-def steer(shape: FaceShape, cloud: Cloud, fitted: Fit) -> Fit:
-    """Apply the shipped corrections, one stage after another."""
+def steer(shape: FaceShape, cloud: Cloud, fitted: Fit, then: Sequence[Step]) -> Fit:
+    """Apply the shipped corrections, one stage after another, and `then` some steps of least squares."""
     for error_mm, regression in zip(STAGES_MM, _regressions(), strict=True):
-        fitted = corrected(shape, cloud, fitted, np.dot(symptoms(fitted, error_mm), regression))
+        change = np.dot(symptoms(fitted, error_mm), regression)
+        fitted = corrected(shape, cloud, fitted, change, then if error_mm == STAGES_MM[-1] else ())
     return fitted
 
 
-def corrected(shape: FaceShape, cloud: Cloud, fitted: Fit, change: np.ndarray) -> Fit:
-    """The fit after a turn, a shift and a change of every coefficient."""
-    return fit(shape, cloud, *moved(fitted.scan_to_shape, fitted.coefficients, change), steps=())
+def corrected(shape: FaceShape, cloud: Cloud, fitted: Fit, change: np.ndarray, then: Sequence[Step] = ()) -> Fit:
+    """The fit after a turn, a shift and a change of every coefficient, and `then` some steps of least squares."""
+    return fit(shape, cloud, *moved(fitted.scan_to_shape, fitted.coefficients, change), then)
 
 
 def symptoms(fitted: Fit, error_mm: float) -> np.ndarray:
     """What a regression sees: for each patch of the grid, how its points lie, and then the coefficients so far."""
-    means = np.zeros((4, *_PATCHES), np.float32)
-    _patch_means(fitted.matches, fitted.errors, fitted.weights, error_mm, means)
-    return np.concatenate([means.ravel(), 0.7 * fitted.coefficients, [1]], dtype=np.float32)
+    seen = np.empty(_N_MEANS + len(fitted.coefficients) + 1, np.float32)
+    _patch_means(fitted.matches, fitted.errors, fitted.weights, error_mm, seen[:_N_MEANS].reshape(-1, *_PATCHES))
+    seen[_N_MEANS:-1], seen[-1] = 0.7 * fitted.coefficients, 1
+    return seen
 
 
 @kernel
 def _patch_means(
     matches: np.ndarray, errors: np.ndarray, weights: np.ndarray, error_mm: float, means: np.ndarray
 ) -> None:
+    means.fill(0)
     for i in range(len(matches)):
         row, col = divmod(matches[i], GRID[1])
         error = errors[i] / error_mm

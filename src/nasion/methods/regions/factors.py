@@ -5,12 +5,15 @@ their y, and every scan draws its own u: leftover expression, pose error, sensor
 (Prince and Elder 2007), solved scan by scan over the measured sites alone.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from nasion.geometry.filters import middle
 from nasion.geometry.linear import least_squares
+from nasion.jit import kernel
 from nasion.learning.pca import principal_axes
 
 N_IDENTITY = 160
@@ -49,24 +52,23 @@ class Factors:
         used = np.flatnonzero(weights)
         if len(used) == 0:
             return np.zeros(N_IDENTITY), np.zeros(N_IDENTITY)
-        rows, noise, weights = self._rows.take(used, axis=0), self.noise[used], weights[used] / _SITES_PER_WITNESS
-        rows[:, -1] = (heights - self.mean)[used]
+        offsets, noise, weights = (heights - self.mean)[used], self.noise[used], weights[used] / _SITES_PER_WITNESS
 
-        products = _products(rows, weights / (noise + (0.6 * noise_mm) ** 2))
+        products = _products(self._loadings, used, offsets, weights / (noise + (0.6 * noise_mm) ** 2))
         factors = least_squares(products, np.ones(_N_FACTORS), np.zeros(_N_FACTORS))
-        squares = (rows @ np.append(factors, -1).astype(np.float32)) ** 2
+        squares = ((self._loadings @ factors.astype(np.float32))[used] - offsets) ** 2
         # The factors of this estimate were tuned on simulated lookalikes, seen through a depth camera.
-        noise = noise + max(2.1 * float(np.median(squares)) - 0.36 * float(np.median(noise)), 0)
+        noise = noise + max(2.1 * middle(squares) - 0.36 * middle(noise), 0)
         weights *= np.minimum(2.5 / (1.5 + squares / noise), 1)
 
-        precision, evidence = _without_nuisance(_products(rows, weights / noise))
+        precision, evidence = _without_nuisance(_products(self._loadings, used, offsets, weights / noise))
         covariance = np.linalg.inv(precision)
         return covariance @ evidence, 1 - covariance.diagonal()
 
     @cached_property
-    def _rows(self) -> np.ndarray:
-        """Each site's equation in u and y, with room for its height."""
-        return np.column_stack([self.nuisance, self.identity, self.mean])
+    def _loadings(self) -> np.ndarray:
+        """How u and then y move each site."""
+        return np.column_stack([self.nuisance, self.identity])
 
 
 def learn(heights: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Factors:
@@ -93,15 +95,16 @@ def adapt(model: Factors, heights: np.ndarray, weights: np.ndarray, labels: np.n
     return Factors(model.mean, _identity(model.identity, nuisance, model.noise, blurring=0), nuisance, model.noise)
 
 
-def _products(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted normal equations of u and y, in the form that `least_squares` takes."""
-    weighted = rows * np.sqrt(weights, dtype=np.float32)[:, None]
-    return weighted.T @ weighted
+def _products(loadings: np.ndarray, sites: np.ndarray, offsets: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+    """The normal equations of u and y, given some sites' offsets, in the form that `least_squares` takes."""
+    rows = np.empty((len(sites), loadings.shape[1] + 1), np.float32)
+    _weigh_rows(loadings, sites, offsets, precisions, rows)
+    return rows.T @ rows
 
 
 def _without_nuisance(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Add the unit prior to normal equations, and integrate u out of them (their Schur complement)."""
-    products = products + np.eye(len(products), dtype=np.float32)
+    """Add the unit prior to normal equations, in place, and integrate u out of them (their Schur complement)."""
+    products.flat[:: len(products) + 1] += 1
     u, y = slice(N_NUISANCE), slice(N_NUISANCE, None)
     left = products[y, y] - np.linalg.solve(products[u, u], products[u, y]).T @ products[u, y]
     return left[:-1, :-1], left[:-1, -1]
@@ -137,8 +140,19 @@ def _identity(between: np.ndarray, nuisance: np.ndarray, noise: np.ndarray, *, b
 
     A mean of few scans still holds the share `blurring` of one scan's nuisance, which is taken away.
     """
-    rows = np.column_stack([nuisance, between, np.zeros_like(noise)])
-    precisions, turn = np.linalg.eigh(_without_nuisance(_products(rows, 1 / noise))[0])
+    products = _products(np.column_stack([nuisance, between]), np.arange(len(noise)), np.zeros_like(noise), 1 / noise)
+    precisions, turn = np.linalg.eigh(_without_nuisance(products)[0])
     signal = precisions[::-1][:N_IDENTITY] - 1
     shrinking = np.sqrt(np.maximum(1 - blurring / np.maximum(signal, 1e-6), 0))
     return (between @ turn[:, ::-1][:, :N_IDENTITY] * shrinking).astype(np.float32)
+
+
+@kernel
+def _weigh_rows(
+    loadings: np.ndarray, sites: np.ndarray, offsets: np.ndarray, precisions: np.ndarray, rows: np.ndarray
+) -> None:
+    for i in range(len(sites)):
+        row, loading, root = rows[i], loadings[sites[i]], math.sqrt(precisions[i])
+        for factor in range(len(loading)):
+            row[factor] = root * loading[factor]
+        row[-1] = root * offsets[i]
