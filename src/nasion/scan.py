@@ -116,6 +116,9 @@ def _checked_points(points: ArrayLike, source: str) -> np.ndarray:
 
 
 def _is_measured(points: np.ndarray) -> np.ndarray:
+    # Most clouds have no gap, which their extremes show in a fifth of the time. A NaN would be both.
+    if points.min(initial=0) > -_MAX_COORDINATE and points.max(initial=0) < _MAX_COORDINATE:
+        return np.ones(len(points), bool)
     in_range = np.abs(points) < _MAX_COORDINATE
     return in_range[:, 0] & in_range[:, 1] & in_range[:, 2]
 

@@ -61,6 +61,14 @@ def test_voxel_means_agree_with_grouping_by_cube(seed):
     assert counts.sum() == len(points)
 
 
+def test_voxel_means_keep_any_number_of_cubes_and_leave_out_what_is_too_far():
+    points = np.indices((70, 70, 70)).reshape(3, -1).T - 34.5
+    means, counts = voxel_means(np.vstack([points, [[0, 3e6, 0], [np.nan, 0, 0]], points + 0.25]), 1.0)
+    np.testing.assert_array_equal(means, points + 0.125)
+    assert (counts == 2).all()
+    assert voxel_means(points[:0], 1.0)[0].shape == (0, 3)
+
+
 @given(seeds, st.sampled_from([5.0, 12.0, 300.0]))
 def test_neighbours_agree_with_a_kd_tree(seed, radius_mm):
     points = cloud(seed, n=600)

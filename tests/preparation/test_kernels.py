@@ -16,7 +16,7 @@ from nasion.preparation.fit import Fit
 from nasion.preparation.head import head_at
 from nasion.preparation.shape import GRID, N_GRID_VERTICES, face_shape, grid_normals, render_depth
 from nasion.preparation.steering import symptoms
-from nasion.preparation.voting import frames, pair_up, vote, vote_table
+from nasion.preparation.voting import _direction, frames, pair_up, vote, vote_table
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,11 @@ def test_every_other_point_of_the_surface_votes(cloud):
     pairs = pair_up(cloud, cloud.keypoints, frames(cloud.normals[cloud.keypoints], np.array([0.3, 1, 0.1])))
     distances = np.linalg.norm(cloud.points[cloud.keypoints, None] - voters, axis=2)
     np.testing.assert_array_equal(np.diff(pairs.starts), np.sum(distances < 72, axis=1))
+
+
+def test_a_pairs_direction_is_the_sector_of_its_angle():
+    angles = np.radians(np.arange(0.25, 360, 0.5))
+    assert [_direction(7 * np.cos(angle), 7 * np.sin(angle)) for angle in angles] == list(np.arange(720) // 30)
 
 
 def test_each_guess_leads_the_poses_that_no_earlier_guess_agreed_with(cloud):

@@ -141,11 +141,12 @@ def _splat(
 
 @kernel
 def _sample(image: np.ndarray, rows: np.ndarray, cols: np.ndarray, values: np.ndarray) -> None:
+    one = np.uint32(1)
     for i in range(len(rows)):
         values[i] = np.nan
         if 0 <= rows[i] < image.shape[0] - 1 and 0 <= cols[i] < image.shape[1] - 1:
-            row, col = int(rows[i]), int(cols[i])
+            row, col = np.uint32(rows[i]), np.uint32(cols[i])
             down, across = rows[i] - np.float32(row), cols[i] - np.float32(col)
-            upper = image[row, col] + across * (image[row, col + 1] - image[row, col])
-            lower = image[row + 1, col] + across * (image[row + 1, col + 1] - image[row + 1, col])
+            upper = image[row, col] + across * (image[row, col + one] - image[row, col])
+            lower = image[row + one, col] + across * (image[row + one, col + one] - image[row + one, col])
             values[i] = upper + down * (lower - upper)

@@ -22,14 +22,14 @@ def within(points: np.ndarray, queries: np.ndarray, radius_mm: float) -> Neighbo
     """Find the (n, 3) `points` closer than `radius_mm` to each of the (m, 3) `queries`."""
     points, queries = np.ascontiguousarray(points, np.float32), np.ascontiguousarray(queries, np.float32)
     n_rows = max(1 << 15, 1 << len(points).bit_length())
-    cell_starts = np.zeros(n_rows + _MAX_CELLS_ALONG_X + 3, np.int32)
+    cell_starts = np.zeros(n_rows + _MAX_CELLS_ALONG_X + 3, np.uint32)
     order = np.empty(len(points), np.int32)
     _sort_into_cells(points, 1 / radius_mm, n_rows, cell_starts, order)
     starts = np.zeros(len(queries) + 1, np.int64)
-    indices = np.empty(max(32 * len(queries), 1 << 18), np.int32)
+    indices = np.empty(max(32 * len(queries), 1 << 18), np.uint32)
     in_order = points.take(order, axis=0)
     while not _search(in_order, order, cell_starts, n_rows, queries, float(radius_mm), starts, indices):
-        indices = np.empty(4 * len(indices), np.int32)
+        indices = np.empty(4 * len(indices), np.uint32)
     return Neighbours(starts, indices[: starts[-1]])
 
 
@@ -97,7 +97,7 @@ def _search(
             for j in range(first, last):
                 dx, dy, dz = points[j, 0] - x, points[j, 1] - y, points[j, 2] - z
                 # Writing always and counting only the hits spares the processor a branch it cannot predict.
-                indices[n] = order[j]
+                indices[np.uint64(n)] = order[j]
                 n += dx * dx + dy * dy + dz * dz < limit
         starts[i + 1] = n
     return True
@@ -109,8 +109,7 @@ def _local_means(
 ) -> None:
     for i in range(len(means)):
         x = y = z = total = 0.0
-        for k in range(starts[i], starts[i + 1]):
-            j = indices[k]
+        for j in indices[starts[i] : starts[i + 1]]:
             weight = float(weights[j])
             x, y, z = x + weight * points[j, 0], y + weight * points[j, 1], z + weight * points[j, 2]
             total += weight
@@ -137,8 +136,7 @@ def _plane_normals(
 ) -> None:
     for i in range(len(points)):
         xx = xy = xz = yy = yz = zz = 0.0
-        for k in range(starts[i], starts[i + 1]):
-            j = indices[k]
+        for j in indices[starts[i] : starts[i + 1]]:
             x, y, z = points[j, 0] - means[i, 0], points[j, 1] - means[i, 1], points[j, 2] - means[i, 2]
             w = weights[j]
             xx, xy, xz = xx + w * x * x, xy + w * x * y, xz + w * x * z

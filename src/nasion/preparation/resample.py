@@ -174,16 +174,17 @@ def _project(
     columns: np.ndarray,
 ) -> int:
     """Note the row, column, depth, cosine and tolerance of each point near the skin. Returns their number."""
-    n = 0
+    right, up, out = motion[0], motion[1], motion[2]
+    half, n = np.float32(0.5), np.uint64(0)
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        col = NOSE_COL + (motion[0, 0] * x + motion[0, 1] * y + motion[0, 2] * z + motion[0, 3])
-        row = NOSE_ROW - (motion[1, 0] * x + motion[1, 1] * y + motion[1, 2] * z + motion[1, 3])
+        col = np.float32(NOSE_COL) + (right[0] * x + right[1] * y + right[2] * z + right[3])
+        row = np.float32(NOSE_ROW) - (up[0] * x + up[1] * y + up[2] * z + up[3])
         if 0 <= row < depth.shape[0] - 1.001 and 0 <= col < depth.shape[1] - 1.001:
-            r, c = int(row + 0.5), int(col + 0.5)
-            height = motion[2, 0] * x + motion[2, 1] * y + motion[2, 2] * z + motion[2, 3]
+            r, c = np.uint32(row + half), np.uint32(col + half)
+            height = out[0] * x + out[1] * y + out[2] * z + out[3]
             if tolerance[r, c] > 0 and abs(height - depth[r, c]) * cosine[r, c] < _MAX_HEIGHT_MM:
                 indices[n], columns[0, n], columns[1, n], columns[2, n] = i, row, col, height
                 columns[3, n], columns[4, n] = cosine[r, c], tolerance[r, c]
-                n += 1
-    return n
+                n += np.uint64(1)
+    return int(n)

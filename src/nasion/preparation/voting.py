@@ -21,6 +21,7 @@ from nasion.preparation.cloud import Cloud
 FILE_NAME = "face_votes.npz"
 
 N_DIRECTIONS = 24
+_SLOPES = tuple(math.tan(2 * math.pi * k / N_DIRECTIONS) for k in range(1, N_DIRECTIONS // 4))
 _REACH_MM = 72.0
 _STEP_MM = 8.0
 _N_RADII, _N_HEIGHTS, _N_TILTS = 9, 18, 5
@@ -155,7 +156,17 @@ def _describe(
             sideways = int((ny * x - nx * y) * per_tilt + _N_TILTS / 2)
             place = min(int(radius / _STEP_MM), _N_RADII - 1) * _N_HEIGHTS + int((0.999 * z + _REACH_MM) / _STEP_MM)
             descriptions[pair] = (place * _N_TILTS + outwards) * _N_TILTS + sideways
-            directions[pair] = int((math.atan2(y, x) / (2 * math.pi) + 1) * N_DIRECTIONS) % N_DIRECTIONS
+            directions[pair] = _direction(x, y)
+
+
+@kernel
+def _direction(x: np.float32, y: np.float32) -> int:
+    """Which of the equal sectors, anticlockwise from the x axis, holds a vector. An arctangent takes longer."""
+    sector = 0
+    for slope in _SLOPES:
+        sector += int(abs(y) > slope * abs(x))
+    sector = sector if x >= 0 else N_DIRECTIONS // 2 - 1 - sector
+    return sector if y >= 0 else N_DIRECTIONS - 1 - sector
 
 
 @kernel
