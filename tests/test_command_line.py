@@ -25,6 +25,13 @@ def test_a_mistyped_command_is_not_taken_for_no_match(run_nasion, arguments):
     assert (result.returncode, result.stdout) == (2, "") and result.stderr.startswith("Usage: nasion")
 
 
+@pytest.mark.parametrize("ending", ["raise EOFError('no weights')", "raise SystemExit('no weights')"])
+def test_a_users_method_that_gives_up_is_an_error_with_its_reason(run_nasion, tmp_path, ending):
+    (tmp_path / "mine.py").write_text(ending)
+    result = run_nasion("evaluate", SAMPLES, "--method", "mine:M", "--out", "results", cwd=tmp_path)
+    assert result.returncode == 2 and "no weights" in result.stderr
+
+
 def test_the_shell_completes_commands(run_nasion):
     typed = {"_NASION_COMPLETE": "bash_complete", "COMP_WORDS": "nasion ide", "COMP_CWORD": "1"}
     result = run_nasion(env=os.environ | typed)

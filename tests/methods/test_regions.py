@@ -110,3 +110,11 @@ def test_the_same_scan_many_times_counts_as_once():
 def test_starting_afresh_on_few_people_is_refused():
     with pytest.raises(ModelError, match="Adapt the shipped model"):
         Regions().train([face_of("ada/neutral"), face_of("ada/happy")], np.array([0, 0]))
+
+
+@pytest.mark.parametrize("part", ["mean", "identity", "nuisance", "noise"])
+def test_a_model_whose_arrays_do_not_fit_together_is_refused(part):
+    factors = replace(METHOD.factors, **{part: getattr(METHOD.factors, part)[:10]})
+    stored = replace(nasion.Model.shipped(), method=replace(METHOD, factors=factors)).to_bytes()
+    with pytest.raises(ModelError, match="damaged"):
+        nasion.Model.from_bytes(stored)

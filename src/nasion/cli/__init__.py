@@ -7,7 +7,7 @@ import click
 
 import nasion
 from nasion.cli import audit, demo, evaluate, gallery, matching, reproduce, scans, serve, simulate, train
-from nasion.cli.output import EXIT_ERROR, EXIT_INTERRUPTED, complain, session
+from nasion.cli.output import EXIT_ERROR, EXIT_INTERRUPTED, complain, say, session
 from nasion.errors import NasionError
 
 _COMMANDS = (
@@ -58,14 +58,18 @@ def _run() -> int:
     try:
         with session():
             return app(prog_name="nasion", standalone_mode=False) or 0
-    except click.Abort:
-        return EXIT_INTERRUPTED
+    except click.Abort as abort:
+        if not isinstance(abort.__cause__, EOFError):  # Click takes any early end of a file for Ctrl-D.
+            return EXIT_INTERRUPTED
+        complain(NasionError(f"a file ended too soon ({abort.__cause__})", "Check the files that your method reads."))
     except click.ClickException as error:
         error.show()
     except NasionError as error:
         complain(error)
     except OSError as error:
         complain(NasionError(str(error.strerror or error), "Check the path and the disk.", error.filename or ""))
-    except SystemExit as end:  # Click has completed a word for the shell, or the reader of a pipe has gone.
+    except SystemExit as end:  # Click has completed a word, the reader of a pipe has gone, or a user's method quit.
+        if isinstance(end.code, str):
+            say(end.code)
         return EXIT_ERROR if end.code else 0
     return EXIT_ERROR

@@ -64,7 +64,7 @@ def compare(
 @click.command()
 @options.gallery
 @options.subject
-@options.scans
+@click.argument("scans", type=options.PATH, nargs=-1, required=True, metavar="SCAN...", help="One, or a --burst.")
 @options.fmr
 @options.burst
 @options.reading

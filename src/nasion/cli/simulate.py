@@ -33,7 +33,7 @@ _MAX_DATABASE_PEOPLE = 1000
 @click.option(
     "--group-size", type=click.IntRange(1), default=1, metavar="N", help="Make groups of this many lookalikes."
 )
-@click.option("--likeness", type=float, default=0.4, metavar="SHARE", help="The share of variance that a group shares.")
+@click.option("--likeness", type=float, default=0.4, metavar="SHARE", help="Of a group: from 0 to 1 of the variance.")
 @options.seed
 @options.scheduler
 def simulate(

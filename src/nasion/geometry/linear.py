@@ -6,9 +6,10 @@ import numpy as np
 
 from nasion.jit import kernel
 
-# A sparse unknown's stiffness while it lies below its rest.
-_AGAINST_NEGATIVE = 200.0
-_N_REWEIGHINGS = 2
+# A sparse unknown's stiffness is the first below its rest, and above it the rate over its distance plus the floor.
+# Tuned on the action units of simulated expressions, which have unit variance.
+_AGAINST_NEGATIVE, _RATE, _FLOOR = 200.0, 2.0, 0.15
+_N_SPARSE_ATTEMPTS = 3
 
 
 def least_squares(
@@ -40,12 +41,12 @@ def _reweigh_and_solve(
     lower: np.ndarray,
     x: np.ndarray,
 ) -> None:
-    for attempt in range(1 + _N_REWEIGHINGS * is_sparse.any()):
+    for attempt in range(_N_SPARSE_ATTEMPTS if is_sparse.any() else 1):
         for i in range(len(x)):
             if is_sparse[i] and x[i] < rest[i]:
                 stiffness[i] = _AGAINST_NEGATIVE
             elif is_sparse[i] and attempt > 0:
-                stiffness[i] = 2 / (x[i] - rest[i] + 0.15)
+                stiffness[i] = _RATE / (x[i] - rest[i] + _FLOOR)
         _cholesky_solve(products, stiffness, rest, lower, x)
 
 

@@ -56,7 +56,7 @@ class _Template:
 class _Samples:
     """The points over the face: their `indices` in the scan, their pixels, and their `rises` in z above it.
 
-    The last two fields are images: the sum of the cosines of the points at each pixel, and their number.
+    `cosine_sums` and `counts` are images, of the points at each pixel.
     """
 
     indices: np.ndarray
@@ -65,7 +65,7 @@ class _Samples:
     rises: np.ndarray
     cosines: np.ndarray
     tolerances: np.ndarray
-    facing_counts: np.ndarray
+    cosine_sums: np.ndarray
     counts: np.ndarray
 
     def image(self, weights: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +115,7 @@ def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template
 
 def _spacing(samples: _Samples) -> float:
     """The side of the square of surface that a point has to itself, in a typical part of the face that has any."""
-    some = blur(samples.facing_counts, 4.0)[::3, ::3]
+    some = blur(samples.cosine_sums, 4.0)[::3, ::3]
     some = some[some > 0.004]
     return float(middle(some) ** -0.5) if len(some) else _MAX_SPACING_MM
 

@@ -28,9 +28,9 @@ _N_MEANS = 4 * math.prod(_PATCHES)
 
 def steer(shape: FaceShape, cloud: Cloud, fitted: Fit, then: Sequence[Step]) -> Fit:
     """Apply the shipped corrections, one stage after another, and `then` some steps of least squares."""
-    for error_mm, regression in zip(STAGES_MM, _regressions(), strict=True):
+    for stage, (error_mm, regression) in enumerate(zip(STAGES_MM, _regressions(), strict=True), 1):
         change = np.dot(symptoms(fitted, error_mm), regression)
-        fitted = corrected(shape, cloud, fitted, change, then if error_mm == STAGES_MM[-1] else ())
+        fitted = corrected(shape, cloud, fitted, change, then if stage == len(STAGES_MM) else ())
     return fitted
 
 

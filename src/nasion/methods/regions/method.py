@@ -11,10 +11,10 @@ from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
-from nasion.methods.regions.factors import N_IDENTITY, Factors, adapt, learn
+from nasion.methods.regions.factors import N_IDENTITY, N_NUISANCE, Factors, adapt, learn
 from nasion.methods.regions.ratio import Ratio, Rows
 from nasion.parallel import track
-from nasion.preparation.rest import at_rest
+from nasion.preparation.rest import at_rest, sites
 
 # Fewer people than this cannot even span the identity factors.
 _MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY + 1
@@ -74,6 +74,10 @@ class Regions(Method):
             raise ModelError("regions has no settings", "Leave out --set.")
         if not arrays:
             return cls()
+        n = len(sites())
+        shapes = {"mean": (n,), "identity": (n, N_IDENTITY), "nuisance": (n, N_NUISANCE), "noise": (n,)}
+        if {name: array.shape for name, array in arrays.items()} != shapes | {"reliability": (N_IDENTITY,)}:
+            raise ValueError("the arrays have the wrong shapes")
         return cls(Factors(*(arrays[part.name] for part in fields(Factors))), arrays["reliability"])
 
     @property
