@@ -118,8 +118,24 @@ def test_a_scene_that_multiplies_itself_is_refused():
         load(gltf(nodes=nodes), "a.gltf")
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(ABS)[:-20], "cut short"),
+        (gzip.compress(ABS)[:-8] + bytes(8), "not valid gzip"),
+        (gzip.compress(ABS)[:10] + b"\xff" * 50, "not valid gzip"),
+        (gzip.compress(b""), "does not begin with"),
+        (ABS + b"1" * 2000, "characters in a number"),
+    ],
+    ids=["cut", "checksum", "garbage", "empty", "endless number"],
+)
+def test_a_damaged_abs_file_is_told_from_a_whole_one(content, cause):
+    with pytest.raises(ScanError, match=cause):
+        load(content, "a.abs.gz")
+
+
 def test_a_gzip_bomb_is_not_unpacked_past_the_limit(monkeypatch):
-    monkeypatch.setattr("nasion.readers.source.MAX_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr("nasion.readers.gzipped.MAX_UNPACKED_BYTES", 1 << 20)
     bomb = gzip.compress(ABS + b" " * (20 << 20))
     load(ABS, "a.abs")
     tracemalloc.start()

@@ -80,10 +80,13 @@ def test_an_organised_pcd_keeps_its_grid_and_viewpoint(encoding):
     [
         (ABS, "a.abs"),
         (gzip.compress(ABS), "a.ABS.gz"),
+        (gzip.compress(ABS[:70]) + gzip.compress(ABS[70:].rstrip()), "two-members.abs.gz"),
         (ABS.replace(b"000 ", b"\r\n").replace(b"-999999.000", b"0"), "converted.abs"),
     ],
 )
-def test_abs_keeps_the_flagged_pixels(content, name):
+@pytest.mark.parametrize("block_bytes", [50, 53, 1 << 18])
+def test_abs_keeps_the_flagged_pixels(content, name, block_bytes, monkeypatch):
+    monkeypatch.setattr("nasion.readers.abs._BLOCK_BYTES", block_bytes)
     scan = load(content, name)
     assert_allclose(scan.points, [[1, 8.6, -1500.2], [1.6, 8.6, -1500.1], [1, 8, -1499.9], [1.6, 8, -1499.8]])
     assert scan.grid.tolist() == [[-1, 0, 1], [-1, 2, 3]]

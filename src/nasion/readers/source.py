@@ -1,6 +1,5 @@
 """What every reader is given and what it gives back, and the limits that all of them keep."""
 
-import io
 import os
 import zlib
 from collections.abc import Mapping
@@ -15,8 +14,6 @@ from nasion.scan import MAX_POINTS, Units
 
 MAX_TRIANGLES = 2 * MAX_POINTS
 MAX_FILE_BYTES = 2 << 30
-# Ten times an FRGC scan.
-MAX_UNPACKED_BYTES = 128 << 20
 
 # What Python and its libraries raise where a header lacks a field, or holds nonsense in one.
 MALFORMED = (
@@ -125,19 +122,3 @@ def encoding_of(sample: bytes) -> str:
 
     match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
     return "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
-
-
-def unpacked(file: BinaryIO) -> BinaryIO:
-    """The content of `file`, which may be gzipped whatever its name."""
-    magic = file.read(2)
-    file.seek(0)
-    if magic != b"\x1f\x8b":
-        return file
-    # Unlike the gzip module, this unpacks in one call, and so without the GIL.
-    unpacker = zlib.decompressobj(wbits=31)
-    content = unpacker.decompress(file.read(MAX_UNPACKED_BYTES), MAX_UNPACKED_BYTES + 1)
-    if len(content) > MAX_UNPACKED_BYTES:
-        raise ScanError(f"the file unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB", "Unpack it, if it is a scan.")
-    if not unpacker.eof:
-        raise cut_short()
-    return io.BytesIO(content)

@@ -128,9 +128,10 @@ def tokenize(text: bytes, syntax: Syntax, line_number: int = 1) -> tuple[Lines, 
     check_limit(len(text), MAX_LINE_BYTES, "characters in a line")
     # The kernel's inner loops rely on a last newline to stop them.
     characters = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
-    values = np.empty(len(characters) + 1)
-    table = np.empty((4, np.count_nonzero(characters <= ord("\r"))), np.int64)
     has_fields = bool(syntax.delimiter)
+    # A token takes two characters with what ends it, and an empty field one.
+    values = np.empty(len(characters) // (1 if has_fields else 2) + 1)
+    table = np.empty((4, np.count_nonzero(characters <= ord("\r"))), np.int64)
     n_values, n_lines, line_number = _tokenize(characters, syntax.kinds, has_fields, line_number, values, table)
     return Lines(values[:n_values], *table[:, :n_lines]), line_number
 

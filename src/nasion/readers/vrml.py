@@ -10,8 +10,9 @@ import numpy as np
 
 from nasion.errors import ScanError
 from nasion.geometry.rigid import motion, move, rotation_about
+from nasion.readers.gzipped import unpacked
 from nasion.readers.mesh import MAX_NESTING, MAX_NODES, NO_POINTS, Part, assemble, triangulate
-from nasion.readers.source import MAX_TRIANGLES, Geometry, Source, bytes_left, check_limit, cut_short, damaged, unpacked
+from nasion.readers.source import MAX_TRIANGLES, Geometry, Source, bytes_left, check_limit, cut_short, damaged
 from nasion.readers.text import BLOCK_BYTES, WORD, Syntax, tokenize
 
 _MAX_TOKENS = 10 * MAX_NODES
@@ -62,13 +63,13 @@ class _State:
 
 
 def parse(source: Source) -> Geometry:
-    file = unpacked(source.file)
-    version = re.search(rb"#VRML +V(\d)", file.read(256), re.IGNORECASE)
+    text = b"".join(unpacked(source.file, bytes_left(source.file)))  # A plain file is one block, and is not copied.
+    version = re.search(rb"#VRML +V(\d)", text[:256], re.IGNORECASE)
     if version is None:
         raise damaged("the file does not begin with #VRML and a version")
-    file.seek(0)
     separators = ("Separator", "TransformSeparator") if version[1] == b"1" else ("Transform", "Shape")
-    scene = _scene(file.read(bytes_left(file)))  # Without a size, a buffered file is copied as it is read.
+    scene = _scene(text)
+    del text
     parts = []
     for n_visited, part in enumerate(_visit(scene, _State(separators, np.eye(4), NO_POINTS), 0)):
         check_limit(n_visited, MAX_NODES, "nodes")
