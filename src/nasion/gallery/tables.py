@@ -10,6 +10,7 @@ import sqlite3
 import zlib
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -82,10 +83,7 @@ class Tables:
 
     def __init__(self, db: sqlite3.Connection, name: str) -> None:
         self.db, self.name = db, name
-        stored, _ = _unpacked(self._value("SELECT data FROM settings"))
-        if curve := stored["calibration"]:
-            stored["calibration"] = Calibration(tuple(curve["rates"]), tuple(curve["scores"]))
-        self.settings = Settings(**stored)
+        self.settings = _read_settings(self._value("SELECT data FROM settings"))
 
     @staticmethod
     def create(db: sqlite3.Connection, model: Model, *, carry: bool) -> None:
@@ -211,6 +209,15 @@ class Tables:
 
 def _settings_for(model: Model) -> Settings:
     return Settings(model.method.name, model.preparation, model.fingerprint, model.method.block_size or _ONE_BLOCK)
+
+
+@lru_cache(maxsize=16)
+def _read_settings(data: bytes) -> Settings:
+    """Every transaction begins with this, and the bytes seldom change."""
+    stored, _ = _unpacked(data)
+    if curve := stored["calibration"]:
+        stored["calibration"] = Calibration(tuple(curve["rates"]), tuple(curve["scores"]))
+    return Settings(**stored)
 
 
 def _write_settings(db: sqlite3.Connection, settings: Settings) -> None:
