@@ -86,7 +86,7 @@ def _batch(kit: FaceKit) -> Row:
         with cores(n_cores):
             return seconds(lambda: list(parallel.each(encode, clouds)))
 
-    two, one = np.min([(timed(2), timed(1)) for _ in range(3)], axis=0)
+    two, one = np.min([(timed(2), timed(1)) for _ in range(8)], axis=0)
     return Row("A batch on two cores", f"{len(clouds)} scans of 100,000 points", two, "nasion on one", one)
 
 

@@ -10,8 +10,9 @@ from nasion.face import NOSE_COL, NOSE_ROW
 from nasion.geometry import neighbours
 from nasion.geometry.filters import blur
 from nasion.geometry.rigid import inverse, move
-from nasion.preparation import find, likeness, rest
+from nasion.preparation import find, likeness, resample, rest
 from nasion.preparation.cloud import Cloud, thin
+from nasion.preparation.cover import skin_and_cover
 from nasion.preparation.fit import Fit
 from nasion.preparation.head import head_at
 from nasion.preparation.shape import GRID, N_GRID_VERTICES, face_shape, grid_normals, render_depth
@@ -33,7 +34,8 @@ def test_vertices_and_their_normals():
     down, across = np.gradient(vertices[:N_GRID_VERTICES].reshape(*GRID, 3), axis=(0, 1))
     inner = np.cross(down, across)[1:-1, 1:-1]
     expected = np.pad(inner / np.linalg.norm(inner, axis=2, keepdims=True), ((1, 1), (1, 1), (0, 0)))
-    np.testing.assert_allclose(grid_normals(vertices), expected.reshape(-1, 3), atol=1e-3)
+    for normals in grid_normals(vertices), shape.surface(coefficients)[1]:
+        np.testing.assert_allclose(normals, expected.reshape(-1, 3), atol=1e-3)
 
 
 def test_normals_point_the_way_of_the_bulge_and_keypoints_are_its_peaks(cloud):
@@ -89,6 +91,34 @@ def test_agreement_is_the_share_of_close_points_on_each_part(cloud):
         weights = fitted.weights * part[fitted.matches]
         expected += weights @ (1 + errors**2) ** -2 / max(weights @ np.where(errors > 2.5, 0.3, 1), least)
     assert likeness._agreement(fitted, tolerance_mm=0.4) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_open_mouth_is_where_the_rows_below_the_nose_are_stretched():
+    mean, vertices = face_shape().mean, rest.fitted_vertices(prepare(SAMPLES / "ada/surprise.png"))
+    vertices[N_GRID_VERTICES - 5, 1] -= 4
+    marked = np.ones(N_GRID_VERTICES, np.float32)
+    resample._mark_open_mouth(mean, vertices, marked)
+    stretch = np.gradient((mean - vertices)[:N_GRID_VERTICES, 1].reshape(GRID), axis=0).ravel()
+    assert (marked < 0).any()
+    np.testing.assert_array_equal(marked, np.where((stretch > 3) & (mean[:N_GRID_VERTICES, 1] < 0), -1, 1))
+
+
+def test_points_weigh_less_the_further_they_lie_from_the_fit():
+    rises, cosines, tolerances, weights = np.random.default_rng(0).uniform(0.2, 5, (4, 100)).astype(np.float32)
+    resample._weigh_by_nearness(rises, cosines, tolerances, weights)
+    np.testing.assert_allclose(weights, (1 + (rises * cosines / (3 * tolerances)) ** 2) ** -2, rtol=1e-5)
+
+
+def test_cover_is_where_the_mean_square_height_is_too_great_and_around_that():
+    rng = np.random.default_rng(0)
+    rise, cosine, tolerance = rng.uniform(0.5, 1.5, (3, 80, 60)).astype(np.float32)
+    rise[:25, :30], tolerance[:, :4], has_points = 5, 0, rng.random((80, 60)) < 0.9
+    seen = has_points & (tolerance > 0)
+    squares = np.minimum((rise * cosine / np.maximum(tolerance, 1)) ** 2, 9)
+    is_off = seen & (blur(squares * seen, 3.0) > (1.25**2 + 0.3**2) * blur(seen, 3.0))
+    covered = seen & (is_off | (blur(is_off, 8.0) > 0.15))
+    assert 0.1 < covered.mean() < 0.5
+    np.testing.assert_array_equal(skin_and_cover(rise, has_points, cosine, tolerance, 0.3), (seen & ~covered, covered))
 
 
 def test_a_face_at_rest_is_its_fit_plus_the_rise_around_each_site_in_view():

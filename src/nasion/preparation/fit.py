@@ -59,14 +59,12 @@ def fit(
     shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, coefficients: np.ndarray, steps: Sequence[Step]
 ) -> Fit:
     """Refine a pose and coefficients by robust point-to-plane least squares, with a normal prior on the modes."""
-    vertices = shape.vertices(coefficients) if coefficients.any() else shape.mean
-    normals = grid_normals(vertices)
+    vertices, normals = shape.surface(coefficients) if coefficients.any() else (shape.mean, grid_normals(shape.mean))
     for step in steps:
         rows, *_ = _linearise(shape, cloud, scan_to_shape, vertices, normals, step)
         scan_to_shape, coefficients = moved(scan_to_shape, coefficients, _solve(shape, rows, coefficients))
         if step.n_modes:
-            vertices = shape.vertices(coefficients)
-            normals = grid_normals(vertices)
+            vertices, normals = shape.surface(coefficients)
     _, *agreement = _linearise(shape, cloud, scan_to_shape, vertices, normals, Step(0, 1.0))
     return Fit(scan_to_shape, coefficients, vertices, *agreement)
 

@@ -13,13 +13,12 @@ from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry.filters import blur, fill, fill_holes, middle, sample, splat
 from nasion.geometry.mesh import cover_with_points
 from nasion.jit import kernel
+from nasion.preparation.cover import skin_and_cover
 from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape, render_depth
 from nasion.scan import Scan
 
 # Points further than this from the fitted face are something else, such as the back of the head.
 _MAX_HEIGHT_MM = 10.0
-# A patch is not skin if its height, as a root mean square over the tolerance, is above this. Tuned on simulated hair.
-_COVERED_MM = 1.25
 _MAX_SPACING_MM = 16.0
 _MIN_COSINE = 0.2
 
@@ -85,9 +84,7 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 
     smooth, density = _smooth_rise(samples, gap_mm)
     is_sound, noise_mm = _without_spikes(samples, smooth)
-    seen = (density > 0.3 / gap_mm**2) & (template.tolerance > 0)
-    covered = seen & _is_covered(smooth * template.cosine / np.maximum(template.tolerance, 1), seen, noise_mm)
-    measured = seen ^ covered
+    measured, covered = skin_and_cover(smooth, density > 0.3 / gap_mm**2, template.cosine, template.tolerance, noise_mm)
 
     sums, totals = samples.image(is_sound.astype(np.float32), 0.4 * gap_mm)
     rise = fill(sums * measured, totals * measured, enough=0.25 / gap_mm**2)
@@ -95,11 +92,10 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 
 
 def _render(shape: FaceShape, vertices: np.ndarray) -> _Template:
-    # The grid is stretched across an open mouth, where there is no skin.
-    drops = (shape.mean[:N_GRID_VERTICES, 1] - vertices[:N_GRID_VERTICES, 1]).reshape(GRID)
-    is_gap = (np.gradient(drops, axis=0).ravel() > 3) & (shape.mean[:N_GRID_VERTICES, 1] < 0)
-    tolerance = render_depth(vertices, np.where(is_gap, -1, shape.tolerance[:N_GRID_VERTICES]))
-    template = _Template(fill_holes(render_depth(vertices)), np.zeros_like(tolerance), np.zeros_like(tolerance))
+    on_grid = shape.tolerance[:N_GRID_VERTICES].copy()
+    _mark_open_mouth(shape.mean, vertices, on_grid)
+    tolerance = render_depth(vertices, on_grid)
+    template = _Template(fill_holes(render_depth(vertices)), *np.zeros((2, *SHAPE), np.float32))
     _mark_skin(template.depth, tolerance, template.cosine, template.tolerance)
     return template
 
@@ -131,8 +127,9 @@ def _fill_triangles(points: np.ndarray, triangles: np.ndarray, over_face: np.nda
 def _smooth_rise(samples: _Samples, gap_mm: float) -> tuple[np.ndarray, np.ndarray]:
     """A smooth image of the rise that spikes hardly move, and one of the points on a square millimetre."""
     sigma = min(max(1.4, 0.8 * gap_mm), 10.0)
-    nearness = 1 / (1 + (samples.rises * samples.cosines / (3 * samples.tolerances)) ** 2)
-    sums, totals = samples.image(nearness * nearness, sigma)
+    weights = np.empty_like(samples.rises)
+    _weigh_by_nearness(samples.rises, samples.cosines, samples.tolerances, weights)
+    sums, totals = samples.image(weights, sigma)
     return sums / (totals + np.float32(1e-9)), blur(samples.counts, sigma)
 
 
@@ -144,12 +141,21 @@ def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, 
     return strays < 3 * noise_mm + 0.8 * samples.tolerances, noise_mm
 
 
-def _is_covered(heights: np.ndarray, seen: np.ndarray, noise_mm: float) -> np.ndarray:
-    """The patches that lie off the fitted face, with a margin. The cap keeps a small one's margin narrow."""
-    excess = np.minimum(heights * heights, 9) - (_COVERED_MM**2 + noise_mm**2)
-    is_off = seen & (blur(excess * seen, 3.0) > 0)
-    # The fit bends to meet thin hair, so what lies between large patches, or beside them, is not skin either.
-    return is_off | (blur(is_off, 8.0) > 0.15)
+@kernel
+def _weigh_by_nearness(rises: np.ndarray, cosines: np.ndarray, tolerances: np.ndarray, weights: np.ndarray) -> None:
+    for i in range(len(weights)):
+        height = rises[i] * cosines[i] / (3 * tolerances[i])
+        weights[i] = 1 / (1 + height * height) ** 2
+
+
+@kernel
+def _mark_open_mouth(mean: np.ndarray, vertices: np.ndarray, tolerances: np.ndarray) -> None:
+    """Put -1 where the grid is stretched by 3 mm a row below the nose: across an open mouth, which has no skin."""
+    for v in range(GRID[1], len(tolerances)):
+        above, below = v - GRID[1], v + GRID[1] if v + GRID[1] < len(tolerances) else v
+        stretch = (mean[below, 1] - vertices[below, 1]) - (mean[above, 1] - vertices[above, 1])
+        if mean[v, 1] < 0 and stretch > 3 * (below - above) / GRID[1]:
+            tolerances[v] = -1
 
 
 @kernel

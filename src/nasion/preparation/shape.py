@@ -52,9 +52,13 @@ class FaceShape:
 
     def vertices(self, coefficients: np.ndarray) -> np.ndarray:
         """The (n, 3) vertices of the face with these coefficients."""
-        vertices = np.empty_like(self.mean)
-        _deform(self.mean, self.modes, coefficients.astype(np.float32).reshape(self.modes.shape[2]), vertices)
-        return vertices
+        return self.surface(coefficients)[0]
+
+    def surface(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Its `vertices` and their `grid_normals`."""
+        vertices, normals = np.empty_like(self.mean), np.empty((N_GRID_VERTICES, 3), np.float32)
+        _deform(self.mean, self.modes, coefficients.astype(np.float32).reshape(self.modes.shape[2]), vertices, normals)
+        return vertices, normals
 
     def to_bytes(self) -> bytes:
         """The shape, for `from_bytes`, with its modes rounded to 16 bits."""
@@ -90,13 +94,16 @@ def grid_normals(vertices: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _deform(mean: np.ndarray, modes: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray) -> None:
+def _deform(
+    mean: np.ndarray, modes: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray, normals: np.ndarray
+) -> None:
     for v in range(len(mean)):
         x, y, z = mean[v, 0], mean[v, 1], mean[v, 2]
         for mode in range(len(coefficients)):
             amount = coefficients[mode]
             x, y, z = x + amount * modes[v, 0, mode], y + amount * modes[v, 1, mode], z + amount * modes[v, 2, mode]
         vertices[v, 0], vertices[v, 1], vertices[v, 2] = x, y, z
+    _grid_normals(vertices, normals)
 
 
 @kernel
