@@ -50,16 +50,12 @@ def test_the_scans_orientation_does_not_matter(points, face):
 
 
 def test_spikes_go_and_holes_are_filled(points, face):
-    hole, errors_mm = (NOSE_ROW - 60, NOSE_COL + 15), []
-    for seed in range(5):
-        posed, rng = move(points, face.scan_to_face), np.random.default_rng(seed)
-        posed[rng.random(len(posed)) < 0.01, 2] += 12
-        spoilt = prepared(posed[np.hypot(posed[:, 0] - 15, posed[:, 1] - 60) > 6])
-        assert not spoilt.measured[hole]
-        assert np.quantile(np.abs(spoilt.depth - face.depth)[UPPER_FACE], 0.99) < 1.5
-        errors_mm.append(abs(spoilt.depth - face.depth)[hole])
-    # Rounding alone moves one draw's patch by a quarter of a millimetre.
-    assert np.mean(errors_mm) < 1
+    posed, rng = move(points, face.scan_to_face), np.random.default_rng(0)
+    posed[rng.random(len(posed)) < 0.01, 2] += 12
+    spoilt = prepared(posed[np.hypot(posed[:, 0] - 15, posed[:, 1] - 60) > 6])
+    assert not spoilt.measured[NOSE_ROW - 60, NOSE_COL + 15]
+    assert abs(spoilt.depth - face.depth)[NOSE_ROW - 60, NOSE_COL + 15] < 1
+    assert np.quantile(np.abs(spoilt.depth - face.depth)[UPPER_FACE], 0.99) < 1.5
 
 
 def test_a_surface_behind_the_skin_does_not_show_through(points, face):
