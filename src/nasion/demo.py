@@ -28,7 +28,7 @@ class Trial:
 
     @property
     def is_right(self) -> bool:
-        return self.result.subject == self.subject
+        return self.result.verdict != "undecided" and self.result.subject == self.subject
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def draw_demo(demo: Demo, path: Path) -> None:
         _draw_face(figure.add_subplot(grid[0, col]), face, subject, "black", "enrolled")
     for col, trials in enumerate(columns):
         for row, trial in enumerate(trials, start=1):
-            verdict = f"{'✓' if trial.is_right else '✗'} {trial.result.subject or 'stranger'}"
+            verdict = f"{'✓' if trial.is_right else '✗'} {trial.result.subject or trial.result.verdict}"
             caption = f"{trial.expression}, score {trial.result.score:.1f}"
             _draw_face(
                 figure.add_subplot(grid[row, col]), trial.face, verdict, GOOD if trial.is_right else BAD, caption

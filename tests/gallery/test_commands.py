@@ -47,8 +47,19 @@ def test_identify_goes_on_past_a_bad_scan(nasion):
     assert (known["scan"], known["subject"], known["error"], len(known["candidates"])) == ("1-1.npy", "ben", None, 1)
     assert bad["subject"] is None and "missing.npy" in bad["error"]
     assert stranger["subject"] is stranger["error"] is None
+    assert [record["verdict"] for record in result.records] == ["named", None, "stranger"]
     plain = nasion("identify people.db 1-1.npy 2-1.npy")
     assert plain.status == 0 and "1-1.npy: ben (score" in plain.out and "2-1.npy: stranger (score" in plain.out
+
+
+def test_a_poor_scan_is_undecided_and_told_why(nasion):
+    nasion("enrol people.db ada 0-0.npy")
+    Path("1-1.npy").rename("coarse.npy")
+    [record] = nasion("identify people.db coarse.npy --json").records
+    assert (record["verdict"], record["subject"], record["advice"]) == ("undecided", None, ["too coarse"])
+    plain = nasion("identify people.db coarse.npy")
+    assert plain.status == 0 and plain.out.startswith("coarse.npy: undecided (score") and "too coarse" in plain.err
+    assert "stranger" not in plain.out + plain.err
 
 
 @pytest.mark.parametrize("command", ["identify people.db", "inspect"])

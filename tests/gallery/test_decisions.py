@@ -17,6 +17,21 @@ def test_the_enrolled_are_named_and_a_stranger_is_not(people):
     assert stranger.score == stranger.candidates[0].score < stranger.threshold
 
 
+@pytest.mark.parametrize(
+    ("person", "source", "verdict", "subject"),
+    [
+        (3, "good", "named", "p3"),
+        (3, "coarse", "named", "p3"),
+        (99, "good", "stranger", None),
+        (99, "crowd", "stranger", None),
+        (99, "coarse", "undecided", None),
+    ],
+)
+def test_only_a_good_scan_is_called_a_stranger(people, person, source, verdict, subject):
+    result = people.identify(toy.scan(person, 1, source=source))
+    assert (result.verdict, result.subject, bool(result)) == (verdict, subject, verdict == "named")
+
+
 def test_tied_candidates_come_in_one_order_however_many_are_asked_for():
     method = toy.Toy()
     block = _Block(0, list("bcad"), method.index(np.array([[1.0], [1], [1], [0]]), np.arange(4)))
@@ -73,8 +88,8 @@ def test_an_emptied_gallery_calls_everyone_a_stranger(path):
     gallery = Gallery(path)
     gallery.enrol("ada", toy.scan(0))
     gallery.remove("ada")
-    result = gallery.identify(toy.scan(0))
-    assert (result.subject, result.score, result.candidates) == (None, None, ())
+    result = gallery.identify(toy.scan(0, source="coarse"))
+    assert (result.verdict, result.subject, result.score, result.candidates) == ("stranger", None, None, ())
 
 
 def test_a_change_rebuilds_its_own_block_once_for_every_process(people, path, indexed):

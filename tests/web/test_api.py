@@ -35,7 +35,8 @@ def test_a_person_is_enrolled_recognised_and_removed(client, gallery):
     assert verdict["match"] is True
     named = client.post("/api/identify", files=files("ada/happy")).json()
     assert named == as_json(gallery.identify(sample("ada/happy"))) | {"scan": "happy.png", "subject": "ada"}
-    assert client.post("/api/identify", files=files("stranger/neutral")).json()["subject"] is None
+    stranger = client.post("/api/identify", files=files("stranger/neutral")).json()
+    assert (named["verdict"], stranger["verdict"], stranger["subject"]) == ("named", "stranger", None)
 
     client.delete("/api/subjects", params={"subject": "ada", "scan_id": enrolled[0]["scan_id"]})
     assert [scan["scan"] for scan in client.get("/api/scans?subject=ada").json()] == ["disgust.png"]

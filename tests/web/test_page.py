@@ -3,8 +3,10 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from stored.meshes import coarse_mesh
 from web.uploads import AWKWARD_NAMES, CAMERA, PEOPLE, sample
 
 expect.set_options(timeout=60_000)
@@ -62,6 +64,16 @@ def test_a_dropped_scan_is_shown_and_identified(page, server, gallery):
     expect(page.locator("#reason")).to_contain_text(f"{expected.threshold:.2f}")
     expect(page.locator("#difference")).to_be_visible()
     expect(page.locator("#difference")).to_have_js_property("naturalWidth", 161)
+
+
+def test_a_poor_scan_is_undecided_and_told_why(page, server, gallery, tmp_path):
+    gallery.enrol("ada", sample("ada/neutral"))
+    np.save(tmp_path / "coarse.npy", coarse_mesh("ben/neutral", 6).points)
+    page.goto(server.link)
+    choose(page, tmp_path / "coarse.npy")
+    expect(page.locator("#verdict")).to_have_text("Undecided")
+    expect(page.locator("#reason")).to_contain_text("too coarse")
+    assert "stranger" not in page.locator("body").inner_text().lower()
 
 
 def test_everything_can_be_done_by_keyboard(page, server, gallery):

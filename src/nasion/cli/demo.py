@@ -31,7 +31,9 @@ def demo(out: Path) -> None:
     for trial in done.trials:
         result, scan = trial.result, f"{trial.subject or 'not enrolled'}, {trial.expression}"
         numbers = f"{result.score:7.1f}{result.threshold:11.1f}"
-        print(f"  {scan:22}{result.subject or 'stranger':10}{numbers}{'' if trial.is_right else '  wrong'}")
+        print(f"  {scan:22}{result.subject or result.verdict:10}{numbers}{'' if trial.is_right else '  wrong'}")
+        if result.verdict == "undecided":
+            print(f"    {'; '.join(result.advice)}")
     n_right = sum(trial.is_right for trial in done.trials)
     draw_demo(done, out / "demo.png")
     print(f"\n{n_right} of {len(done.trials)} verdicts are right. See them in {out / 'demo.png'}")

@@ -117,6 +117,8 @@ def identify(
 ) -> None:
     """Name the person in each scan, or call them a stranger.
 
+    A scan that is too poor to tell is undecided, and a note says why.
+
     \b
     Examples:
       nasion identify people.db visitor.ply
@@ -135,7 +137,7 @@ def identify(
             failed = True
             complain(result)
             if as_json:
-                nothing: dict[str, object] = dict.fromkeys(["subject", "score", "threshold"])
+                nothing: dict[str, object] = dict.fromkeys(["verdict", "subject", "score", "threshold"])
                 nothing |= {"candidates": [], "advice": []}
                 print_json({"scan": str(path), **nothing, "error": str(result)})
         elif as_json:
@@ -188,7 +190,7 @@ def _conclude(comparison: "Comparison", as_json: bool) -> None:
 
 def _print_identification(path: Path, result: "Identification") -> None:
     score = "nobody is enrolled" if result.score is None else f"score {result.score:.2f}"
-    print(f"{path}: {result.subject or 'stranger'} ({score}, threshold {result.threshold:.2f})")
+    print(f"{path}: {result.subject or result.verdict} ({score}, threshold {result.threshold:.2f})")
     for candidate in result.candidates:
         print(f"  {candidate.score:8.2f}  {candidate.subject}")
     advise(result.advice, path)

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from nasion.calibration import DEFAULT_FMR
 from nasion.errors import NasionError
 from nasion.face import Face
 from nasion.model import ModelLike, choose_model
 from nasion.readers import ScanLike
+
+Verdict = Literal["named", "stranger", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class Identification:
     Attributes
     ----------
     scan : what the probe was called
-    subject : the best candidate if they reach the threshold, or None for a stranger
+    verdict : "named", "stranger", or "undecided" if the scan is too poor to tell; `advice` then says why
+    subject : the best candidate if they reach the threshold and so are named, and otherwise None
     score : the best candidate's, or None if nobody is enrolled
     threshold : the lowest score that gets a name, in a gallery of this size
     candidates : the subjects most like the probe, best first, whether or not they reach the threshold
@@ -57,6 +61,7 @@ class Identification:
     """
 
     scan: str
+    verdict: Verdict = field(kw_only=True)
     subject: str | None
     score: float | None
     threshold: float
@@ -97,11 +102,19 @@ def compare(
     return Comparison(score, threshold, advice)
 
 
-def name_or_stranger(probe: Face, candidates: Sequence[Candidate], threshold: float) -> Identification:
-    """Name the first of `candidates`, if they reach the threshold."""
+def identification(probe: Face, candidates: Sequence[Candidate], threshold: float) -> Identification:
+    """Decide whom a probe shows, given its `candidates`, best first."""
     score = candidates[0].score if candidates else None
-    subject = candidates[0].subject if score is not None and score >= threshold else None
-    return Identification(probe.source, subject, score, threshold, tuple(candidates), advice_on(probe))
+    verdict = "stranger" if score is None else verdict_on(probe, score, threshold)
+    subject = candidates[0].subject if verdict == "named" else None
+    return Identification(probe.source, subject, score, threshold, tuple(candidates), advice_on(probe), verdict=verdict)
+
+
+def verdict_on(probe: Face, score: float, threshold: float) -> Verdict:
+    """What a probe's best score says. A poor scan may fall short of the threshold even if its owner is enrolled."""
+    if score >= threshold:
+        return "named"
+    return "undecided" if probe.quality.advice else "stranger"
 
 
 def advice_on(face: Face) -> tuple[str, ...]:

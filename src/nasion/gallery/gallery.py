@@ -14,7 +14,7 @@ from nasion.calibration import Calibration
 from nasion.errors import GalleryError, NasionError, ScanError
 from nasion.face import Face
 from nasion.gallery import thresholds
-from nasion.gallery.decisions import Comparison, Identification, advice_on, error_rate, name_or_stranger
+from nasion.gallery.decisions import Comparison, Identification, advice_on, error_rate, identification
 from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply, subject_name
 from nasion.gallery.file import BusyError, GalleryFile
 from nasion.gallery.reencoding import ModelKeeper, check_room, reencode
@@ -128,7 +128,7 @@ class Gallery:
     def identify(
         self, scan: ScanLike | Face, *, top: int = 5, fpir: float | None = None, fmr: float | None = None
     ) -> Identification:
-        """Name the person in a scan or call them a stranger, and list the `top` candidates.
+        """Name the person in a scan, call them a stranger or leave it undecided, and list the `top` candidates.
 
         `fpir` is the share of strangers that may get a name: 0.01, unless the gallery was calibrated for another.
         However few are enrolled, the threshold is no lower than that of `verify` at `fmr`.
@@ -141,7 +141,7 @@ class Gallery:
             rates = error_rate(fpir, tables.settings.fpir), error_rate(fmr, tables.settings.fmr)
             search = self._indexes.search(tables, model.method)
             threshold = _calibration(tables, model).search_threshold(search.n_subjects, *rates)
-        return name_or_stranger(face, search.best(model.encode(face)[None], top)[0], threshold)
+        return identification(face, search.best(model.encode(face)[None], top)[0], threshold)
 
     def subjects(self) -> list[Subject]:
         """Everyone enrolled, by name."""

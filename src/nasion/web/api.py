@@ -99,7 +99,7 @@ def verify(people: _People, form: Annotated[forms.VerificationForm, _MULTIPART])
 
 @router.post("/identify")
 def identify(people: _People, form: Annotated[forms.IdentificationForm, _MULTIPART]) -> gallery.Identification:
-    """Name the person in a scan. `subject` is null for a stranger."""
+    """Name the person in a scan. `subject` is null unless `verdict` is `named`; `advice` explains `undecided`."""
     return people.identify(form.one_scan(), top=form.top, fpir=form.fpir, fmr=form.fmr)
 
 

@@ -76,7 +76,9 @@ async function identify() {
     if (!fields || current !== fields) return;
     if (!result?.candidates.length) return showVerdict("", "Nobody is enrolled yet. Give this face a name below.");
     const numbers = `${result.score.toFixed(2)}, and a name needs ${result.threshold.toFixed(2)} (the line).`;
-    showVerdict(result.subject ?? "A stranger", `The best score is ${numbers}`, result.subject !== null);
+    const heading = { named: result.subject, stranger: "A stranger", undecided: "Undecided" }[result.verdict];
+    const doubt = result.verdict === "undecided" ? `The scan is too poor to tell: ${result.advice.join("; ")}. ` : "";
+    showVerdict(heading, `${doubt}The best score is ${numbers}`, result.verdict === "named");
     showCandidates(result, fields);
   } catch (error) {
     if (current === fields) showVerdict("", error.message);
