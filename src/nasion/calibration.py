@@ -1,8 +1,9 @@
 """From an error rate to a threshold, through the impostor scores that a model was calibrated on."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +15,9 @@ DEFAULT_FPIR = 0.01
 # A rate is read from the scores only where this many of them lie above it (the rule of 30).
 MIN_ERRORS = 30
 _STEPS_PER_DECADE = 4
+# A calibration that is made from others is tabulated at these rates, and at theirs.
+_TABULATED_RATES = 10.0 ** (-np.arange(1, 49) / _STEPS_PER_DECADE)
+_LOWEST_RATE = 1e-300
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,11 @@ class Calibration:
         tails = [np.quantile(scores, 1 - rates / margin, method="higher") for scores in impostor_sets]
         return cls(tuple(rates.tolist()), tuple(just_above(np.max(tails, axis=0)).tolist()))
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Read what `dataclasses.asdict` wrote."""
+        return cls(tuple(map(float, stored["rates"])), tuple(map(float, stored["scores"])))
+
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """The score that a share `fmr` of impostor pairs reach.
 
@@ -64,6 +73,33 @@ class Calibration:
     def search_threshold(self, n_subjects: int, fpir: float = DEFAULT_FPIR, fmr: float = DEFAULT_FMR) -> float:
         """The score that a share `fpir` of strangers reach against any of `n_subjects`; at least `threshold(fmr)`."""
         return self.threshold(min(fmr, fpir / max(n_subjects, 1)))
+
+    def rate(self, score: float) -> float:
+        """The share of impostor pairs that reach `score`: the inverse of `threshold`."""
+        scores, rates = (*self.scores, self.threshold(_LOWEST_RATE)), (*self.rates, _LOWEST_RATE)
+        return float(10.0 ** np.interp(score, scores, np.log10(rates)))
+
+    def carried(self, old: "Calibration", new: "Calibration") -> "Calibration":
+        """Thresholds that are stricter than `new` by as much as these are stricter than `old`, and never looser.
+
+        The two may have different score scales, so strictness is carried as a rate (equipercentile equating). If our
+        threshold for 0.1% is the score that `old` gives for 0.001%, it becomes the one that `new` gives for 0.001%.
+        """
+
+        def threshold(fmr: float) -> float:
+            own = self.threshold(fmr)
+            return new.threshold(min(fmr, old.rate(own)) if own > old.threshold(fmr) else fmr)
+
+        return new._raised_to(threshold, self.rates)
+
+    def at_least(self, other: "Calibration") -> "Calibration":
+        """The higher of two calibrations' thresholds on one score scale, rate by rate."""
+        return self._raised_to(other.threshold, other.rates)
+
+    def _raised_to(self, threshold: Callable[[float], float], rates: tuple[float, ...]) -> "Calibration":
+        rates = tuple(sorted({*_TABULATED_RATES.tolist(), *self.rates, *rates}, reverse=True))
+        own, others = np.array([[self.threshold(rate), threshold(rate)] for rate in rates]).T
+        return self if np.all(own >= others) else Calibration(rates, tuple(np.maximum(own, others).tolist()))
 
 
 def just_above(scores: np.ndarray) -> np.ndarray:

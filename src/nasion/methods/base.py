@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nasion.archive import Arrays
+from nasion.archive import Arrays, pack
 from nasion.face import Face
 
 
@@ -67,3 +67,21 @@ class Method(ABC):
     def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
         """Rebuild a method from its `state`. With no arrays, it is untrained and has these settings."""
         return cls(**settings)
+
+    def has_settings_of(self, other: "Method") -> bool:
+        """Whether the two differ in nothing but their arrays."""
+        return pack(self.state()[0], {}) == pack(other.state()[0], {})
+
+    @classmethod
+    def is_earlier_state(cls, settings: Mapping[str, Any], revision: int) -> bool:
+        """Whether a state that was saved at `revision` needs `from_earlier_state`."""
+        return revision < cls.revision
+
+    @classmethod
+    def from_earlier_state(cls, settings: Mapping[str, Any], arrays: Arrays, revision: int, shipped: Self) -> Self:
+        """Rebuild a method from the `state` of an earlier `revision`, keeping what can be kept of its training.
+
+        `shipped` is today's shipped method, for whatever the state lacks. A result with the settings of `shipped`
+        must have its template layout and its score scale too, because it gets its thresholds and fusion weights.
+        """
+        return cls.from_state(settings, arrays)

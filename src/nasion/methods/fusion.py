@@ -1,5 +1,6 @@
 """Several methods as one, their scores fused by the LDA that Lin et al. use for regions."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,6 +16,8 @@ from nasion.methods.base import Method
 
 # A template's dtype and length.
 Layout = tuple[str, int]
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -87,9 +90,34 @@ class Fusion(Method):
             raise ValueError(f"{min(unknown)} is not one of its methods, whose settings go in JSON under their names")
         kinds = map(methods.method_class, names)
         parts = [kind.from_state(settings.get(kind.name, {}), part_of(arrays, kind.name)) for kind in kinds]
-        if any(saved > part.revision for saved, part in zip(settings.get("revisions", ()), parts, strict=False)):
-            raise ModelError("the model comes from a newer nasion", "Upgrade nasion.")
         return cls(parts, settings.get("weights", ()), settings.get("layouts", ()))
+
+    @classmethod
+    def is_earlier_state(cls, settings: Mapping[str, Any], revision: int) -> bool:
+        """It is if any part's is. Raises ModelError if a part's is from a later revision."""
+        parts = list(zip(map(methods.method_class, settings["parts"]), settings["revisions"], strict=True))
+        if any(saved > kind.revision for kind, saved in parts):
+            raise ModelError("the model comes from a newer nasion", "Upgrade nasion.")
+        return revision < cls.revision or any(saved < kind.revision for kind, saved in parts)
+
+    @classmethod
+    def from_earlier_state(cls, settings: Mapping[str, Any], arrays: Arrays, revision: int, shipped: Self) -> Self:
+        """The saved parts, under the shipped weights: the saved weights were for a score scale that is gone.
+
+        A part with settings of its own has a scale that those weights do not fit, so the shipped part replaces it.
+        """
+        parts = []
+        for standard, saved in zip(shipped.parts, settings["revisions"], strict=True):
+            own_settings, own_arrays = settings[standard.name], part_of(arrays, standard.name)
+            if standard.is_earlier_state(own_settings, saved):
+                part = standard.from_earlier_state(own_settings, own_arrays, saved, standard)
+            else:
+                part = standard.from_state(own_settings, own_arrays)
+            if not part.has_settings_of(standard):
+                _log.warning(f"{shipped.name} has no weights for your settings of {part.name}, and uses the defaults.")
+                part = standard
+            parts.append(part)
+        return replace(shipped, parts=parts)
 
     def _split(self, templates: np.ndarray) -> list[np.ndarray]:
         """Stacked templates as each part's own."""

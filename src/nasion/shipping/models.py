@@ -73,7 +73,7 @@ def train_all(training: Crowd, lookalikes: Crowd, weighing: Crowd, *, preparatio
         model = Model(method, Calibration.fit(*impostors[name], margin=_WIDER_MARGINS.get(name, MARGIN)), preparation)
         _log.info("Trained %s: threshold %.4g.", name, model.calibration.threshold())
         trained.append(method)
-        yield shipped_name(name, preparation), model.to_bytes()
+        yield shipped_name(name, preparation), model.to_bytes(to_ship=True)
     fusions = fit_fusions(trained, weighing.faces, _renumbered(weighing.people), impostors, margin=MARGIN)
     yield shipped_name(FUSIONS, preparation), fusions
 
