@@ -5,7 +5,7 @@ from gallery import toy
 from nasion import archive
 from nasion.errors import GalleryError, NoFaceError, ScanError
 from nasion.gallery import ConflictError, Enrolment, Gallery, Subject
-from nasion.gallery.surface import pack_surface, unpack_surface
+from nasion.gallery.surface import StoredSurface, pack_surface
 from nasion.scan import Scan
 
 
@@ -133,7 +133,7 @@ def test_a_stored_surface_is_small_and_within_a_hundredth_of_a_millimetre():
     x, y = np.random.default_rng(0).uniform(-100, 100, (2, 20_000))
     surface = Scan(np.column_stack([x, y, -(x**2 + y**2) / 150]), units="mm", sensor=(1, 2, 900))
     data = pack_surface(surface)
-    restored = unpack_surface(*archive.unpack(data), source="")
+    restored = StoredSurface(*archive.unpack(data), source="").scan()
     assert len(data) < 3.5 * len(surface.points)
     assert restored.scale_known and restored.sensor.tolist() == [1, 2, 900]
     assert np.abs(np.sort(restored.points, axis=0) - np.sort(surface.points, axis=0)).max() < 0.0101

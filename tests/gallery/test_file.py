@@ -9,6 +9,8 @@ from gallery import toy
 from nasion.errors import GalleryError
 from nasion.gallery import BusyError, Gallery, NotEnrolledError
 from nasion.gallery.enrolment import apply
+from nasion.gallery.tables import FORMAT
+from nasion.model import Model
 
 
 def execute(path, statement):
@@ -92,7 +94,7 @@ def another_database(path):
         (lambda path: path.write_text("ply\nformat ascii 1.0\n"), "not a nasion gallery"),
         (lambda path: path.write_text("x"), "not a nasion gallery"),
         (another_database, "not a nasion gallery"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "newer nasion"),
+        (lambda path: execute(path, f"PRAGMA user_version = {FORMAT + 1}"), "newer nasion"),
         (lambda path: os.truncate(path, path.stat().st_size // 2), "damaged"),
         (lambda path: overwrite(path, path.stat().st_size // 2, b"\xa5" * 9000), "damaged"),
         (lambda path: overwrite(path, path.read_bytes().index(b"fingerprint"), b"F"), "damaged"),
@@ -120,6 +122,28 @@ def test_a_read_only_gallery_is_searched_from_memory(people, path, monkeypatch, 
     assert indexed == [4, 4, 2]
     with pytest.raises(GalleryError, match="read-only"):
         people.remove("p1")
+
+
+def test_a_read_only_gallery_follows_a_new_model_in_memory_and_sees_changes(people, path, monkeypatch, caplog):
+    newer = toy.model(-1)
+    with monkeypatch.context() as reader:
+        reader.setattr(Model, "shipped", lambda *names: newer)
+        toy.make_read_only(reader)
+        gallery, before = Gallery(path), path.read_bytes()
+        assert gallery.identify(toy.scan(1, 1)).subject == "p1" and gallery.verify("p9", toy.scan(9, 1))
+        with pytest.raises(GalleryError, match="read-only"):
+            gallery.enrol("new", toy.scan(20))
+        assert gallery.identify(toy.scan(2, 1)).subject == "p2"
+        assert path.read_bytes() == before and caplog.text.count("in memory") == 1
+
+        with monkeypatch.context() as writer:
+            writer.setattr(sqlite3, "connect", sqlite3.dbapi2.connect)
+            people.remove("p1")
+        assert gallery.identify(toy.scan(1, 1)).subject is None
+
+        reader.setattr(sqlite3, "connect", sqlite3.dbapi2.connect)
+        gallery.enrol("new", toy.scan(20))
+        assert gallery.identify(toy.scan(20, 1)).subject == "new"
 
 
 def test_a_full_disk_loses_nothing(people, path, monkeypatch):

@@ -1,5 +1,7 @@
 """A stand-in for preparation and for a method, so that tests can plant any score and run in milliseconds."""
 
+import sqlite3
+
 import numpy as np
 
 from nasion.calibration import Calibration
@@ -56,6 +58,12 @@ def prepare(scan, preparation):
     quality = Quality(1, 1, 0, 1, 0, advice=("too coarse",) if "coarse" in scan.source else ())
     n_faces = 2 if "crowd" in scan.source else 1
     return Face(scan.points[:, 2], None, {}, np.eye(4), quality, n_faces=n_faces, source=scan.source)
+
+
+def make_read_only(patch):
+    """Open every file as SQLite does when it may not be written. Permissions would not stop the superuser."""
+    connect = sqlite3.connect
+    patch.setattr(sqlite3, "connect", lambda name, **options: connect(name.replace("mode=rw", "mode=ro"), **options))
 
 
 def install(patch):

@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 import numpy as np
+from meshes import coarse_mesh
 
 import nasion
 from nasion import archive, methods
 from nasion.demo import SAMPLES
-from nasion.gallery.file import FORMAT as GALLERY_FORMAT
-from nasion.model import FORMAT as MODEL_FORMAT
+from nasion.gallery.tables import FORMAT as GALLERY_FORMAT
+from nasion.model_file import FORMAT as MODEL_FORMAT
 
 HERE = Path(__file__).resolve().parent
 PEOPLE = ("dev", "eli", "fay")
@@ -28,6 +29,12 @@ def main():
             gallery = nasion.Gallery(path, **options)
             gallery.enrol("ada", "ada/neutral.png", "ada/happy.png")
             gallery.enrol("Bén O'Neil", "ben/neutral.png")
+    if not (path := HERE / f"gallery-{GALLERY_FORMAT}-coarse.db").exists():
+        gallery = nasion.Gallery(path)
+        gallery.enrol("ada", coarse_mesh("ada/neutral", 7))
+        gallery.enrol("ben", "ben/neutral.png")
+        # So that it holds a calibration too.
+        gallery.calibrate([("dev", "dev/neutral.png"), ("twin", "dev/happy.png")])
 
     # Today's templates, which change only together with a fingerprint.
     face = nasion.prepare("ada/neutral.png")

@@ -3,15 +3,16 @@
 import os
 import sqlite3
 import tempfile
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nasion.errors import GalleryError
-from nasion.gallery.tables import Tables
+from nasion.gallery.tables import FORMAT, Tables
 from nasion.model import Model
 
-FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"NASN")
 _PATIENCE_S = 60.0
 # Checking every page of a larger file would cost more than a search. There, damage is found as it is read.
@@ -20,11 +21,11 @@ _MAX_CHECKED_BYTES = 64 << 20
 _DAMAGED = ("the gallery is damaged", "Restore it from a backup.")
 _NOT_A_GALLERY = ("this is not a nasion gallery, or its start is damaged", "Check the path, or restore a backup.")
 _MISSING = ("there is no gallery here", "Check the path, or enrol someone to make one.")
+_READ_ONLY = ("the gallery is read-only", "Allow writing to it and its folder, or use a copy.")
 _FAILURES = {
     sqlite3.SQLITE_NOTADB: _NOT_A_GALLERY,
     sqlite3.SQLITE_FULL: ("the disk is full, so nothing was changed", "Make room and try again."),
     sqlite3.SQLITE_IOERR: ("the disk failed to read or write", "Check that it works and has room."),
-    sqlite3.SQLITE_READONLY: ("the gallery is read-only", "Allow writing to it and its folder, or use a copy."),
     sqlite3.SQLITE_CANTOPEN: ("the gallery cannot be opened", "Check its permissions and those of its folder."),
 }
 
@@ -35,6 +36,10 @@ class NoGalleryError(GalleryError):
 
 class BusyError(GalleryError):
     """Someone else is using the gallery. The same request may succeed later."""
+
+
+class ReadOnlyError(GalleryError):
+    """The gallery's file, or its folder, may not be written to."""
 
 
 class GalleryFile:
@@ -92,7 +97,6 @@ class GalleryFile:
             db.execute("BEGIN IMMEDIATE")
             if not self._holds_gallery(db):
                 db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                db.execute(f"PRAGMA user_version = {FORMAT}")
                 Tables.create(db, model, carry=carry)
                 db.execute("COMMIT")
 
@@ -127,12 +131,14 @@ class GalleryFile:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
                 raise BusyError("another process is keeping the gallery busy", "Try again later.", self.name) from None
+            if code == sqlite3.SQLITE_READONLY:
+                raise ReadOnlyError(*_READ_ONLY, self.name) from error
             raise GalleryError(*_FAILURES.get(code, _DAMAGED), self.name) from error
 
     def _tables(self, db: sqlite3.Connection) -> Tables:
         if not self._holds_gallery(db):
             raise NoGalleryError(*_MISSING, self.name)
-        return Tables(db, self.name)
+        return Tables(db, self.name, *db.execute("PRAGMA user_version").fetchone())
 
     def _holds_gallery(self, db: sqlite3.Connection) -> bool:
         """False for a blank database, which is what a kill leaves if it comes while a gallery is being made."""
@@ -146,6 +152,31 @@ class GalleryFile:
         if version > FORMAT:
             raise GalleryError(f"the gallery has format {version}, from a newer nasion", "Upgrade nasion.", self.name)
         return True
+
+
+class MemoryCopy:
+    """A gallery as it was at one moment, copied into memory, where it may be changed though its file may not."""
+
+    def __init__(self, original: Tables) -> None:
+        self._state = original.settings, original.block_versions()
+        self._lock = threading.Lock()
+        db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, db.close)
+        original.db.backup(db)
+        self._tables = Tables(db, original.name, original.format)
+
+    def is_copy_of(self, original: Tables) -> bool:
+        """False once the file has changed."""
+        return self._state == (original.settings, original.block_versions())
+
+    @contextmanager
+    def tables(self) -> Iterator[Tables]:
+        """The copy, for one thread at a time."""
+        with self._lock:
+            try:
+                yield self._tables
+            except sqlite3.DatabaseError as error:
+                raise GalleryError(*_DAMAGED, self._tables.name) from error
 
 
 def _unwritable(error: OSError, path: object) -> GalleryError:

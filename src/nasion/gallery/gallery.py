@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from nasion import parallel
-from nasion.calibration import Calibration
 from nasion.errors import GalleryError, NasionError, ScanError
 from nasion.face import Face
 from nasion.gallery import thresholds
@@ -118,7 +117,7 @@ class Gallery:
         subject, model = subject_name(subject), self._models.current()
         face = model.prepare(scan)
         with self._searching(model) as tables:
-            threshold = _calibration(tables, model).threshold(error_rate(fmr, tables.settings.fmr))
+            threshold = tables.settings.calibration_for(model).threshold(error_rate(fmr, tables.settings.fmr))
             search = self._indexes.search(tables, model.method, subject)
         score = search.score(subject, model.encode(face))
         if score is None:
@@ -140,7 +139,7 @@ class Gallery:
         with self._searching(model) as tables:
             rates = error_rate(fpir, tables.settings.fpir), error_rate(fmr, tables.settings.fmr)
             search = self._indexes.search(tables, model.method)
-            threshold = _calibration(tables, model).search_threshold(search.n_subjects, *rates)
+            threshold = tables.settings.calibration_for(model).search_threshold(search.n_subjects, *rates)
         return identification(face, search.best(model.encode(face)[None], top)[0], threshold)
 
     def subjects(self) -> list[Subject]:
@@ -156,9 +155,9 @@ class Gallery:
     def face(self, subject: str, *, scan_id: int | None = None) -> Face:
         """A subject's face, prepared again from one of their stored scans: by default the oldest usable one."""
         model = self._models.current()
-        with self._file.reading() as tables:
+        with self._models.reading() as tables:
             surface = tables.surface(max(_chosen_scans(tables, subject, scan_id), key=lambda scan: scan.usable))
-        return model.prepare(surface)
+        return model.prepare(surface.scan())
 
     def remove(self, subject: str, *, scan_id: int | None = None) -> list[StoredScan]:
         """Erase a subject, or one scan of theirs, without trace in the file. Returns the scans that are gone."""
@@ -185,7 +184,7 @@ class Gallery:
         The scans are not enrolled. Unless `force` is given, no threshold goes below the model's own, and no rate
         above its default.
         """
-        model = self._models.current()
+        model = self._models.current(to_write=True)
         with self._file.reading() as tables:
             fmr, fpir = error_rate(fmr, tables.settings.fmr), error_rate(fpir, tables.settings.fpir)
         if not force:
@@ -193,13 +192,13 @@ class Gallery:
         calibration, report = thresholds.calibrate(model, list(entries), fmr, force=force)
         with self._file.writing() as tables:
             _check_model(tables, model)
-            tables.change_settings(calibration=calibration, fmr=fmr, fpir=fpir)
+            tables.change_settings(calibration=calibration, baseline=model.calibration, fmr=fmr, fpir=fpir)
         return report
 
     def reencode(
         self, *, method: str | None = None, model: ModelLike | None = None, preparation: str | None = None
     ) -> None:
-        """Move everyone to another model, from their stored faces, in one transaction."""
+        """Move everyone to another model, from their stored faces, in one transaction. Strictness carries over."""
         if method is None and model is None:
             raise NasionError("no model was chosen", "Give --method or --model.")
         chosen = choose_model(method, model, preparation)
@@ -209,7 +208,8 @@ class Gallery:
 
     def _applicants(self, entries: Iterable[tuple[str, ScanLike]]) -> tuple[Model, Iterator[Applicant | ScanError]]:
         """Check the names and the room at once, and then start on the scans."""
-        named, model = [(subject_name(subject), scan) for subject, scan in entries], self.model
+        named = [(subject_name(subject), scan) for subject, scan in entries]
+        model = self._models.current_or_first(to_write=True)
         n_scans = Counter(subject for subject, _ in named)
         if model.method.max_scans is not None and self.exists():
             with self._file.reading() as tables:
@@ -224,7 +224,8 @@ class Gallery:
         """Screen and store under one lock, so that two writers cannot each miss the other's person."""
         screening = None
         if not force:
-            screening = Screening(applicants, self._indexes.search(tables, model.method), _calibration(tables, model))
+            search = self._indexes.search(tables, model.method)
+            screening = Screening(applicants, search, tables.settings.calibration_for(model))
         outcomes: list[Enrolment | NasionError] = []
         admitted: list[int] = []
         for position, new in enumerate(applicants):
@@ -251,7 +252,7 @@ class Gallery:
 
     @contextmanager
     def _searching(self, model: Model) -> Iterator[Tables]:
-        with self._file.reading() as tables:
+        with self._models.reading() as tables:
             _check_model(tables, model)
             yield tables
         self._indexes.save(self._file)
@@ -259,12 +260,8 @@ class Gallery:
 
 def _check_model(tables: Tables, model: Model) -> None:
     """Templates from different models must never meet."""
-    if tables.settings.fingerprint != model.fingerprint:
+    if not tables.is_ready_for(model):
         raise BusyError("another process has just changed the gallery's model", "Try again.", tables.name)
-
-
-def _calibration(tables: Tables, model: Model) -> Calibration:
-    return tables.settings.calibration or model.calibration
 
 
 def _chosen_scans(tables: Tables, subject: str, scan_id: int | None) -> list[StoredScan]:

@@ -2,10 +2,15 @@
 
 import logging
 import threading
+from contextlib import AbstractContextManager
+from functools import partial
+
+import numpy as np
 
 from nasion import parallel
 from nasion.errors import GalleryError, ScanError
-from nasion.gallery.file import GalleryFile
+from nasion.gallery.file import GalleryFile, MemoryCopy, ReadOnlyError
+from nasion.gallery.surface import StoredSurface
 from nasion.gallery.tables import Tables
 from nasion.model import Model, ModelLike, choose_model
 
@@ -22,44 +27,89 @@ class ModelKeeper:
         self.given = None if model is None else choose_model(method, model, preparation)
         self._lock = threading.Lock()
         self._in_use: Model | None = None
+        self._in_memory: tuple[Model, MemoryCopy] | None = None
 
-    def current(self) -> Model:
-        """The model whose templates the file holds, once it has been re-encoded if this release needs that."""
+    def current(self, *, to_write: bool = False) -> Model:
+        """The model whose templates `reading` gives, once they have been made again if this release needs that.
+
+        If the file is read-only, they are made in memory, which is no use to a caller who means `to_write`.
+        """
         with self._lock:
             with self._file.reading() as tables:
-                stored = tables.settings.fingerprint
-                if self._in_use and self._in_use.fingerprint == stored:
-                    return self._in_use
+                if self._in_memory and not to_write and self._in_memory[1].is_copy_of(tables):
+                    return self._in_memory[0]
+                if self._in_use and tables.is_ready_for(self._in_use):
+                    return self._use(self._in_use)
                 model, carry = self._called_for(tables)
-            if model.fingerprint != stored:
-                if self._in_use and self._in_use.fingerprint == model.fingerprint:
-                    # Encoding it back would start a tug of war between the two releases.
-                    cause = "another release of nasion has re-encoded the gallery since it was opened"
-                    raise GalleryError(cause, "Start this program again.", self._file.name)
-                logger.warning(f"{self._file.name}: the model has changed, so the stored faces are encoded again.")
-                with self._file.writing() as tables:
-                    if tables.settings.fingerprint == stored:  # Or another process got there first.
-                        reencode(tables, model, carry=carry)
-            self._in_use = model
-            return model
+                if tables.is_ready_for(model):
+                    return self._use(model)
+                stored = tables.settings.fingerprint
+            if self._in_use and self._in_use.fingerprint == model.fingerprint:
+                # Encoding it back would start a tug of war between the two releases.
+                cause = "another release of nasion has re-encoded the gallery since it was opened"
+                raise GalleryError(cause, "Start this program again.", self._file.name)
+            try:
+                self._reencode_file(stored, model, carry)
+            except ReadOnlyError:
+                if to_write:
+                    raise
+                self._in_memory = model, self._reencoded_in_memory(model)
+                return model
+            return self._use(model)
 
-    def current_or_first(self) -> Model:
+    def current_or_first(self, *, to_write: bool = False) -> Model:
         """As `current`, or the model to begin with if there is no gallery yet."""
         if self._file.exists():
-            return self.current()
-        self._in_use = first = choose_model(self._method, self.given, self._preparation)
-        return first
+            return self.current(to_write=to_write)
+        return self._use(choose_model(self._method, self.given, self._preparation))
+
+    def reading(self) -> AbstractContextManager[Tables]:
+        """The tables that go with the `current` model."""
+        in_memory = self._in_memory
+        return in_memory[1].tables() if in_memory else self._file.reading()
+
+    def _use(self, model: Model) -> Model:
+        self._in_use, self._in_memory = model, None
+        return model
+
+    def _reencode_file(self, stored: str, model: Model, carry: bool) -> None:
+        with self._file.writing() as tables:
+            # Another process may have got there first.
+            if tables.settings.fingerprint == stored and not tables.is_ready_for(model):
+                change = "format" if stored == model.fingerprint else "model"
+                logger.warning(f"{tables.name}: the {change} has changed, so the stored faces are encoded again.")
+                reencode(tables, model, carry=carry)
+
+    def _reencoded_in_memory(self, model: Model) -> MemoryCopy:
+        logger.warning(
+            f"{self._file.name}: the gallery is read-only, so it is brought up to date in memory, at every start. "
+            "Use it once while it may be written to, and this ends."
+        )
+        with self._file.reading() as tables:
+            copy = MemoryCopy(tables)
+        with copy.tables() as tables:
+            reencode(tables, model, carry=False)
+        return copy
 
     def _called_for(self, tables: Tables) -> tuple[Model, bool]:
         """The gallery's model, and whether that is the user's own."""
-        settings = tables.settings
+        settings, given = tables.settings, self.given
         if self._method not in (None, settings.method) or self._preparation not in (None, settings.preparation):
             raise self._mismatch(f"{settings.method} with the {settings.preparation} preparation")
-        if self.given and self.given.fingerprint == settings.fingerprint:
-            return self.given, True
         carried = tables.carried_model()
-        model = carried or Model.shipped(settings.method, settings.preparation)
-        if self.given and self.given.fingerprint != model.fingerprint:
+        if given and tables.is_ready_for(given):
+            return given, carried is not None
+        if carried is None:
+            model = Model.shipped(settings.method, settings.preparation)
+        elif given is None or carried.baseline:
+            model = Model.from_saved(carried, source=f"The model in {tables.name}")
+        elif given.was_saved_as(carried):
+            # A user's own kind of method cannot be rebuilt from a file, and only they can calibrate it.
+            logger.warning(f"{tables.name}: your model's thresholds may be from before a revision. Train it again.")
+            model = given
+        else:
+            raise self._mismatch("another model")
+        if given and given.fingerprint != model.fingerprint:
             raise self._mismatch("another model")
         return model, carried is not None
 
@@ -71,22 +121,27 @@ class ModelKeeper:
 def reencode(tables: Tables, model: Model, *, carry: bool) -> None:
     """Make every template again from its stored face. A face that `model` refuses is kept, for the next one."""
     check_room(model, tables.n_scans(), tables.name)
-    calibrated = tables.settings.calibration is not None
+    before = tables.settings
     tables.change_model(model, carry=carry)
     scans = tables.scans()
     starts = range(0, len(scans), _SURFACES_IN_MEMORY)
     for start in parallel.track(starts, "Encoding again", len(starts)):
         batch = scans[start : start + _SURFACES_IN_MEMORY]
-        results = parallel.each(model.encode, [tables.surface(scan) for scan in batch])
+        results = parallel.each(partial(_encode, model), [tables.surface(scan) for scan in batch])
         for scan, result in zip(batch, results, strict=True):
             if isinstance(result, ScanError):
                 logger.warning(f"{result.source}: {result.cause}. It is kept but not used; enrol them again.")
             tables.set_template(scan.subject, scan.scan_id, None if isinstance(result, ScanError) else result)
-    if calibrated:
+    if before.calibration and (after := tables.settings.calibration) and after != before.calibration:
         logger.warning(
-            f"{tables.name}: the calibration belonged to the old model. The new one's default thresholds are used, at "
-            f"the same rates (FMR {tables.settings.fmr:g}, FPIR {tables.settings.fpir:g}). Calibrate again."
+            f"{tables.name}: your calibration belonged to the old model. Its strictness is carried over, which makes "
+            f"the threshold {after.threshold(before.fmr):.4g} where the new model's own is "
+            f"{model.calibration.threshold(before.fmr):.4g}. Calibrate again to measure it."
         )
+
+
+def _encode(model: Model, surface: StoredSurface) -> np.ndarray:
+    return model.encode(surface.scan())
 
 
 def check_room(model: Model, n_scans: int, gallery: str) -> None:

@@ -18,9 +18,11 @@ import numpy as np
 from nasion import archive
 from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration
 from nasion.errors import GalleryError
-from nasion.gallery.surface import unpack_surface
+from nasion.gallery.surface import StoredSurface
 from nasion.model import Model
-from nasion.scan import Scan
+from nasion.model_file import SavedModel, format_1_baseline
+
+FORMAT = 2
 
 _SCHEMA = """
 CREATE TABLE settings (data BLOB NOT NULL);
@@ -67,7 +69,10 @@ class StoredScan:
 
 @dataclass(frozen=True)
 class Settings:
-    """The model that made the templates, the error rates asked for, and the user's calibration if there is one."""
+    """The model that made the templates, and the error rates asked for.
+
+    If the user has a `calibration`, the `baseline` is the model's own that it was made beside.
+    """
 
     method: str
     preparation: str
@@ -76,13 +81,24 @@ class Settings:
     fmr: float = DEFAULT_FMR
     fpir: float = DEFAULT_FPIR
     calibration: Calibration | None = None
+    baseline: Calibration | None = None
+
+    def calibration_for(self, model: Model) -> Calibration:
+        """The thresholds to use with any model: its own, made as much stricter as the user's calibration was."""
+        if self.calibration is None or self.baseline is None:
+            return model.calibration
+        has_same_scores = model.fingerprint == self.fingerprint
+        if has_same_scores and model.calibration == self.baseline:
+            return self.calibration
+        carried = self.calibration.carried(self.baseline, model.calibration)
+        return carried.at_least(self.calibration) if has_same_scores else carried
 
 
 class Tables:
     """The gallery called `name`, for the length of one transaction on `db`."""
 
-    def __init__(self, db: sqlite3.Connection, name: str) -> None:
-        self.db, self.name = db, name
+    def __init__(self, db: sqlite3.Connection, name: str, file_format: int) -> None:
+        self.db, self.name, self.format = db, name, file_format
         self.settings = _read_settings(self._value("SELECT data FROM settings"))
 
     @staticmethod
@@ -93,20 +109,29 @@ class Tables:
         _write_model(db, model, carry)
         _write_settings(db, _settings_for(model))
 
+    def is_ready_for(self, model: Model) -> bool:
+        """Whether the templates are this model's, in today's format."""
+        return self.format == FORMAT and self.settings.fingerprint == model.fingerprint
+
     def change_settings(self, **changes: Any) -> None:
         self.settings = replace(self.settings, **changes)
         _write_settings(self.db, self.settings)
 
-    def carried_model(self) -> Model | None:
+    def carried_model(self) -> SavedModel | None:
         """The user's own model, or None if the gallery follows a shipped one."""
         data = self._value("SELECT data FROM model")
-        return None if data is None else Model.from_bytes(data, source=self.name)
+        return None if data is None else SavedModel.from_bytes(data, source=self.name)
 
     def change_model(self, model: Model, *, carry: bool) -> None:
-        """Drop the calibration and every index. The caller must replace every template in this transaction."""
+        """Carry the user's calibration over and drop every index. The caller must replace every template with it."""
+        old, new = self.settings, _settings_for(model)
+        if old.calibration:
+            old = replace(old, baseline=old.baseline or self._format_1_baseline())
+            new = replace(new, calibration=old.calibration_for(model), baseline=model.calibration)
         _write_model(self.db, model, carry)
-        self.change_settings(**vars(_settings_for(model)) | {"fmr": self.settings.fmr, "fpir": self.settings.fpir})
+        self.change_settings(**vars(new) | {"fmr": old.fmr, "fpir": old.fpir})
         self.db.execute("DELETE FROM blocks")
+        self.format = FORMAT
 
     def subjects(self) -> list[Subject]:
         query = f"SELECT name, count(*), sum(NOT usable) FROM {_NAMED_SCANS} GROUP BY name ORDER BY name"
@@ -126,9 +151,9 @@ class Tables:
         """The subjects under whom this very scan is in use, each with its id there."""
         return dict(self.db.execute(f"SELECT name, scans.id FROM {_NAMED_SCANS} WHERE digest = ? AND usable", [digest]))
 
-    def surface(self, scan: StoredScan) -> Scan:
+    def surface(self, scan: StoredScan) -> StoredSurface:
         data = self._value("SELECT surface FROM faces WHERE scan = ?", scan.scan_id)
-        return unpack_surface(*_unpacked(data), source=f"{self.name}, scan {scan.scan_id} of {scan.subject}")
+        return StoredSurface(*_unpacked(data), source=f"{self.name}, scan {scan.scan_id} of {scan.subject}")
 
     def add(self, subject: str, source: str, digest: bytes, template: np.ndarray, surface: bytes) -> int:
         """Store a scan, in place of the same one if the subject has it, and return its id."""
@@ -193,6 +218,12 @@ class Tables:
             data = archive.pack({"subjects": subjects}, index)
             self.db.execute(f"UPDATE blocks SET padding = {_PADDING}, data = ? WHERE id = ?", [data, block])
 
+    def _format_1_baseline(self) -> Calibration:
+        model = self.carried_model() or format_1_baseline(self.settings.method, self.settings.preparation)
+        if model is None:
+            raise sqlite3.DatabaseError("the gallery follows a model that was never shipped")
+        return model.calibration
+
     def _drop_index(self, block: int) -> None:
         self.db.execute("REPLACE INTO blocks (id, version) VALUES (?, ?)", [block, secrets.randbits(63)])
 
@@ -215,12 +246,13 @@ def _settings_for(model: Model) -> Settings:
 def _read_settings(data: bytes) -> Settings:
     """Every transaction begins with this, and the bytes seldom change."""
     stored, _ = _unpacked(data)
-    if curve := stored["calibration"]:
-        stored["calibration"] = Calibration(tuple(curve["rates"]), tuple(curve["scores"]))
+    for name in "calibration", "baseline":
+        stored[name] = stored.get(name) and Calibration.from_json(stored[name])
     return Settings(**stored)
 
 
 def _write_settings(db: sqlite3.Connection, settings: Settings) -> None:
+    db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("REPLACE INTO settings (rowid, data) VALUES (1, ?)", [archive.pack(asdict(settings), {})])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from nasion.jit import kernel
 
 # No triangle on a face is this long. Longer ones are walls, or bridge a gap that was never measured.
-_MAX_EDGE_MM = 40.0
+MAX_EDGE_MM = 40.0
 _MAX_ADDED_POINTS = 5_000_000
 # Triangles overlap by this share of their size, so that rounding opens no crack between them.
 _SEAM = np.float32(1e-4)
@@ -61,7 +61,7 @@ def _subdivide(points: np.ndarray, triangles: np.ndarray, spacing: float, added:
             u, v = points[b, axis] - points[a, axis], points[c, axis] - points[a, axis]
             ab, ac, bc = ab + u * u, ac + v * v, bc + (u - v) * (u - v)
         longest = math.sqrt(max(ab, ac, bc))
-        if not spacing < longest < _MAX_EDGE_MM:
+        if not spacing < longest < MAX_EDGE_MM:
             continue
         steps = int(longest / spacing + 0.5)
         for i in range(steps):

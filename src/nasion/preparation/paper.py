@@ -14,7 +14,7 @@ from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
 from nasion.geometry import neighbours
 from nasion.geometry.filters import blur, fill_holes, splat
 from nasion.geometry.rigid import motion, move
-from nasion.preparation.surface import measured_surface
+from nasion.preparation.surface import even_points
 from nasion.scan import Scan
 
 CROP_RADIUS_MM = 80.0
@@ -34,7 +34,7 @@ _MAX_TURNS = 20
 def prepare_as_published(scan: Scan, face: Face, *, cropped: bool) -> Face:
     """Prepare `scan` again, given its default `face`. A scan that is `cropped` keeps its extent and its pose."""
     start = _provider_pose(face) if cropped else np.eye(4)
-    surface = move(measured_surface(scan, face).points, start)
+    surface = move(even_points(scan, face), start)
     spacing_mm = 1.2 if scan.triangles is not None else max(face.quality.spacing_mm, 1.2)
     points = _mean_filter(_remove_spikes(surface, spacing_mm), spacing_mm)
     depth, measured = _range_image(points, spacing_mm)
