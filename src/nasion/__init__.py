@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nasion.readers import read as read
     from nasion.report.evaluation import write_report as write_report
     from nasion.scan import Scan as Scan
+    from nasion.sources import frames as frames
     from nasion.training import train as train
     from nasion.transformer import FaceDescriptor as FaceDescriptor
 
@@ -38,6 +39,7 @@ _HOMES = {
     "cluster": "parallel",
     "compare": "gallery",
     "evaluate": "evaluation",
+    "frames": "sources",
     "fuse": "preparation",
     "prepare": "preparation",
     "read": "readers",

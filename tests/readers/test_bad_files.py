@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import struct
+import sys
 import tracemalloc
 import zlib
 from contextlib import suppress
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from readers.typed import (
     ABS,
     BNT,
@@ -21,20 +23,31 @@ from readers.typed import (
     FACE_SET,
     GLTF_BUFFER,
     OBJ,
+    OFF,
     PLY,
+    USD_MESH,
     VRML,
+    VTK,
     binary_ply,
     binary_stl,
+    draco_gltf,
+    exr,
     gltf,
     load,
     npy,
     pcd,
     png,
+    three_mf,
+    tiff,
+    usdz,
+    vtp,
 )
 
 import nasion
 from nasion import ScanError
 from nasion.readers import ReadOptions, companions, read_bytes
+
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")
 
 TROUBLE = [b"-1", b"0", b"4000000000", b"1e999", b"nan", b"\n", b"\xff\xff\xff\x7f", b"\0", b"[", b"}", b"#", b'"']
 
@@ -47,6 +60,27 @@ def png_that_claims(side):
 def vrml_that_doubles(n_times):
     groups = b"".join(b"DEF G%d Group { children [ USE G%d USE G%d ] }\n" % (n + 1, n, n) for n in range(n_times))
     return b"#VRML V2.0 utf8\nDEF G0 Shape { geometry %s }\n" % FACE_SET + groups
+
+
+def archive_that_claims(archive, n_bytes):
+    at = archive.index(b"PK\1\2") + 24
+    return archive[:at] + struct.pack("<I", n_bytes) + archive[at + 4 :]
+
+
+def exr_that_claims(side):
+    content = exr(Z=np.float32(DEPTH)).replace(struct.pack("<4i", 0, 0, 15, 13), struct.pack("<4i", 0, 0, side, side))
+    return content + bytes(8 * side)  # Room for the table of its rows.
+
+
+TIFF_WIDTH_OF_BILLIONS = struct.pack("<HHII", 256, 4, 1, 2_000_000_000)
+DOUBLING_3MF = "".join(
+    f'<object id="{n + 1}"><components><component objectid="{n}"/><component objectid="{n}"/></components></object>'
+    for n in range(1, 41)
+)
+DOUBLING_USD = "\n".join(
+    f'def "G{n + 1}" {{\ndef "a" (references = </G{n}>) {{}}\ndef "b" (references = </G{n}>) {{}}\n}}'
+    for n in range(40)
+)
 
 
 @pytest.mark.parametrize("name", EVERY_FORMAT)
@@ -89,7 +123,30 @@ BAD_FILES = {
     "circular.wrl": (b"#VRML V2.0 utf8\nDEF A Group { children USE A }", "levels"),
     "circular.gltf": (gltf(nodes=[{"mesh": 0, "children": [0]}]), "levels"),
     "inline.wrl": (VRML + b'Inline { url "other.wrl" }', "refers to another file"),
-    "draco.gltf": (gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco"),
+    "meshopt.gltf": (gltf(extensionsRequired=["EXT_meshopt_compression"]), "meshopt"),
+    "draco.gltf": (draco_gltf().replace(b"base64,RFJB", b"base64,AAAA"), "Draco mesh is damaged"),
+    "billions.gltf": (draco_gltf().replace(b'"count": 4', b'"count": 4000000000'), "limit"),
+    "billions.off": (OFF.replace(b"4 1 0", b"4000000000 1 0"), "limit"),
+    "binary.off": (b"OFF BINARY\n\0\0\0\4", "binary OFF"),
+    "billions.vtk": (VTK.replace(b"POINTS 4", b"POINTS 4000000000"), "limit"),
+    "corners.vtk": (VTK.replace(b"4 0 1 2 3", b"400000000 0 1 2 3"), "cut short"),
+    "voxels.vtk": (VTK.replace(b"POLYDATA", b"STRUCTURED_POINTS"), "a volume"),
+    "billions.vtp": (vtp().replace(b'Points="4"', b'Points="4000000000"'), "limit"),
+    "inflating.vtp": (vtp("raw", packed=True).replace(struct.pack("<I", 32768), b"\xff" * 4), "limit"),
+    "lz4.vtp": (vtp("raw", packed=True).replace(b"ZLib", b"LZ4"), "packed by vtkLZ4"),
+    "inflating.3mf": (archive_that_claims(three_mf(), 4_000_000_000), "limit of 536,870,912 bytes"),
+    "multiplying.3mf": (three_mf(objects=DOUBLING_3MF, build='<item objectid="41"/>'), "limit of 27 components"),
+    "inflating.usdz": (archive_that_claims(usdz(), 4_000_000_000), "limit of 536,870,912 bytes"),
+    "multiplying.usdz": (usdz(DOUBLING_USD), "limit of 27 references"),
+    "outside.usdz": (usdz('def "A" (references = @../other.usda@) {}'), "refers to another file"),
+    "clips.usdz": (usdz('def "A" (clips = {dictionary a = {asset[] assetPaths = [@b.usd@]}}) {}'), "another file"),
+    "corners.usdz": (usdz(USD_MESH.replace("[4]", "[400000000]")), "do not match its corners"),
+    "billions.tif": (tiff(DEPTH).replace(struct.pack("<HHII", 256, 4, 1, 16), TIFF_WIDTH_OF_BILLIONS), "limit"),
+    "pages.tif": (tiff(DEPTH, save_all=True, append_images=[Image.fromarray(DEPTH)]), "several images"),
+    "millions.exr": (exr_that_claims(6000), "limit"),
+    "colour.exr": (exr(R=np.float32(DEPTH), G=np.float32(2 * DEPTH)), "unclear which is the depth"),
+    "ragged.csv": (b"500," * 40 + b"\n" + b"500," * 40 + b"\n" + b"500," * 35, "line 3 does not have 41 numbers"),
+    "shifted.ply": (PLY.replace(b"0 0 5\n", b"0 0\n5 5 ") + b"7", "too few numbers"),
     "nan.xyz": (b"nan nan nan\n" * 9, "no measured point"),
     "nan.npy": (npy(np.full((9, 3), np.nan)), "no measured point"),
     "zero.png": (png(0 * DEPTH), "no measured point"),
@@ -168,6 +225,32 @@ def test_an_upload_opens_no_file_whatever_it_names(tmp_path):
     for options in (ReadOptions(), ReadOptions(intrinsics=tmp_path / "intrinsic.json")):
         with pytest.raises(ScanError, match="intrinsic"):
             read_bytes(png(DEPTH), str(tmp_path / "a.png"), options)
+
+
+def test_a_huge_file_given_as_intrinsics_is_refused_unread(tmp_path):
+    (tmp_path / "a.png").write_bytes(png(DEPTH))
+    with (tmp_path / "video.json").open("wb") as file:
+        file.truncate(2_000_000_000)
+    load(png(DEPTH), "a.png")
+    tracemalloc.start()
+    with pytest.raises(ScanError, match=r"video\.json is too large to be a camera's intrinsics"):
+        nasion.read(tmp_path / "a.png", intrinsics=tmp_path / "video.json")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1 << 20
+
+
+@pytest.mark.parametrize(("name", "module"), [("a.exr", "OpenEXR"), ("draco.gltf", "DracoPy"), ("a.3mf", "lxml")])
+def test_a_missing_library_is_named_with_its_extra(monkeypatch, name, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ScanError, match=f"{name}: reading this needs {module}.*`formats` extra"):
+        load(EVERY_FORMAT[name], name)
+
+
+def test_running_out_of_memory_names_the_file(monkeypatch):
+    monkeypatch.setattr("nasion.readers.obj.parse", lambda source: np.empty(1 << 58))
+    with pytest.raises(ScanError, match=r"a\.obj: there is not enough memory"):
+        load(OBJ, "a.obj")
 
 
 def test_what_is_not_a_file_is_refused_without_waiting(tmp_path):

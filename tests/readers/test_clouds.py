@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from readers.typed import ABS, BNT, SQUARE, load, npy, pcd
+from readers.typed import ABS, BNT, SQUARE, XYZ, load, npy, pcd
 
 from nasion import ScanError
 from nasion.readers.text import PLAIN, WORD, tokenize
@@ -54,6 +54,31 @@ def test_text_clouds_are_read_however_they_were_saved(head, row, comma, encoding
 )
 def test_thousands_may_be_grouped(row):
     assert load(f"{row}\n".encode() * 2, "a.csv", units="mm").points.tolist() == [[1.5, -20, 1408.25]] * 2
+
+
+def test_whole_numbers_may_be_grouped_and_a_minus_sign_may_be_unicodes():
+    text = "\N{MINUS SIGN}1 500;1.234.567;2,5\n" * 2
+    assert load(text.encode(), "a.csv", units="mm").points.tolist() == [[-1500, 1234567, 2.5]] * 2
+
+
+def test_the_points_of_rs_convert_follow_their_pixels():
+    text = b"i,j,x (meters),y (meters),depth (meters)\n" + b"".join(b"7,8,%g,%g,%g\n\n" % tuple(p) for p in SQUARE)
+    assert load(text, "a.csv").points.tolist() == SQUARE
+
+
+@pytest.mark.parametrize("name", ["a.xyzn", "a.xyzrgb"])
+def test_open3ds_clouds_carry_normals_or_colours(name):
+    assert load(XYZ.replace(b"\n", b" 0.5 0.5 0.7\n"), name).points.tolist() == SQUARE
+
+
+@pytest.mark.parametrize("share", [0.03, 0.8])
+@pytest.mark.parametrize(("per_mm", "filler"), [(0.001, 65.535), (0.001, -100), (1, 65535), (1, 0)])
+def test_invalid_depths_do_not_change_the_inferred_unit(share, per_mm, filler):
+    rng = np.random.default_rng(0)
+    points = rng.uniform([-100, -100, 500], [100, 100, 600], (20_000, 3)) * per_mm
+    is_invalid = rng.random(len(points)) < share
+    points[is_invalid] = points[is_invalid] / points[is_invalid, 2:] * filler
+    assert load(npy(points), "a.npy").scale == 1 / per_mm
 
 
 def test_a_comma_that_could_be_either_mark_is_refused():
@@ -110,5 +135,12 @@ def test_bnt_whose_size_disagrees_with_its_header_is_a_cloud():
 
 def test_npy_clouds_may_carry_colours_or_be_transposed():
     points = np.random.default_rng(0).uniform(0, 200, (20, 3)).astype(np.float32)
-    for array in (points, np.c_[points, points], points.T, points.reshape(4, 5, 3), points[None].astype(">f8")):
+    for array in (
+        points,
+        np.c_[points, points],
+        points.T,
+        points.reshape(4, 5, 3),
+        np.c_[points, points].reshape(4, 5, 6),
+        points[None].astype(">f8"),
+    ):
         assert_allclose(load(npy(array), "a.npy").points, points)

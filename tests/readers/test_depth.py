@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from readers.typed import CAMERA, DEPTH, load, npy, png
+from readers.typed import CAMERA, DEPTH, exr, load, npy, png, tiff
 
 import nasion
 from nasion import ScanError
+from nasion.readers import ReadOptions, is_scan, read_bytes
 
 # The last pixel of DEPTH, through CAMERA.
 CORNER = np.array([(15 - 7.5) / 20, (13 - 6) / 25, 1]) * 500
@@ -35,6 +36,11 @@ Distorsion,Brown Conrady
         (CAMERA | {"intrinsic_matrix": [[20, 0, 7.5], [0, 25, 6], [0, 0, 1]]}, {}, 1),
         (CAMERA | {"depth_scale": 10000}, {}, 0.1),
         (CAMERA | {"depth_scale": 0.00025}, {}, 0.25),
+        (CAMERA | {"depth_scale": 1.0}, {}, 1),
+        (CAMERA | {"depth_scale": 0.1}, {}, 0.1),
+        (CAMERA, {"intrinsics": (20, 25, 7.5, 6)}, 1),
+        (CAMERA, {"intrinsics": np.array([[20, 0, 7.5], [0, 25, 6], [0, 0, 1]])}, 1),
+        (CAMERA, {"intrinsics": "20; 25; 7,5; 6"}, 1),
         (CAMERA | {"depth_scale": 10000}, {"depth_unit": 200}, 200),
         ({"fx": 20, "fy": 25, "ppx": 7.5, "ppy": 6, "model": "brown_conrady", "coeffs": [0] * 5}, {}, 1),
         ({"fx": 99, "fy": 99, "cx": 1, "cy": 1}, {"intrinsics": "20, 25, 7.5, 6"}, 1),
@@ -44,6 +50,123 @@ def test_intrinsics_and_depth_scales_in_every_convention(camera, options, step):
     scan = load(png(DEPTH), "a.png", camera, **options)
     assert_allclose(scan.points[-1], CORNER * step, rtol=1e-6)
     assert (scan.grid[0, 0], scan.sensor.tolist()) == (-1, [0, 0, 0])
+
+
+ROS_YAML = """image_width: 16
+image_height: 14
+camera_name: depth
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [20, 0, 7.5, 0, 25, 6, 0, 0, 1]
+distortion_model: plumb_bob
+distortion_coefficients:
+  rows: 1
+  cols: 5
+  data: [0, 0, 0, 0, 0]
+"""
+INTRINSICS = {
+    "ROS calibration": ROS_YAML,
+    "rostopic echo": "header: \n  seq: 1\nheight: 14\nwidth: 16\nD: []\nK: [20.0, 0, 7.5, 0, 25, 6, 0, 0, 1]\n---\n",
+    "ros2 topic echo": "height: 14\nwidth: 16\nk:\n" + "".join(f"- {n}\n" for n in (20, 0, 7.5, 0, 25, 6, 0, 0, 1)),
+    "OpenCV YAML": """%YAML:1.0\n---\ncameraMatrix: !!opencv-matrix\n  dt: d\n  data: [ 2.e+01, 0., 7.5, 0.,
+        25., 6., 0., 0., 1. ]""",
+    "OpenCV XML": """<?xml version="1.0"?><opencv_storage><camera_matrix type_id="opencv-matrix"><rows>3</rows>
+        <data>\n 20. 0. 7.5 0.\n 25. 6. 0. 0. 1.</data></camera_matrix></opencv_storage>""",
+    "OpenCV JSON": '{"camera_matrix": {"type_id": "opencv-matrix", "data": [20, 0, 7.5, 0, 25, 6, 0, 0, 1]}}',
+    "Open3D parameters": json.dumps(
+        {"class_name": "PinholeCameraParameters", "extrinsic": [0] * 16, "intrinsic": CAMERA}
+    ),
+    "Record3D": '{"w": 48, "h": 42, "K": [60, 0, 0, 0, 75, 0, 23.5, 19, 1], "poses": []}',
+    "BOP": json.dumps({n: {"cam_K": [20, 0, 7.5, 0, 25, 6, 0, 0, 1], "depth_scale": 1.0} for n in range(2)}),
+    "a C string": json.dumps(CAMERA) + "\0",
+    "a matrix with commas": "20.0, 0.0, 7.5\n0.0, 25.0, 6.0\n0.0, 0.0, 1.0",
+    "a matrix from a spreadsheet": "Caméra 2\r\n20;0;7,5\r\n0;25;6\r\n;;\r\n0;0;1\r\n",
+    "a padded matrix": "# K\n2.0e+01 0 7.5 0\n0 25 6 0\n0 0 1 0\n0 0 0 1\n",
+    "a printed matrix": "[[20.   0.   7.5]\n [ 0.  25.   6. ]\n [ 0.   0.   1. ]]",
+    "a JSON matrix": json.dumps([[20, 0, 7.5], [0, 25, 6], [0, 0, 1]], indent=2),
+    "one line": "20 25 7.5 6\n",
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("form", INTRINSICS)
+def test_intrinsics_as_each_tool_writes_them(form, encoding):
+    scan = read_bytes(png(DEPTH), "a.png", intrinsics=INTRINSICS[form].encode(encoding))
+    assert_allclose(scan.points[-1], CORNER, rtol=1e-6)
+
+
+def test_a_calibration_files_lens_distortion_is_undone():
+    content = ROS_YAML.replace("[0, 0, 0, 0, 0]", "[0.1, 0, 0, 0, 0]").encode()
+    x, y, z = read_bytes(png(DEPTH), "a.png", intrinsics=content).points[-1]
+    assert_allclose(np.array([x, y]) * (1 + 0.1 * (x**2 + y**2) / z**2), CORNER[:2], atol=0.5)
+    assert x < CORNER[0] - 3
+
+
+def test_yaml_that_multiplies_itself_or_names_code_is_no_camera():
+    doubling = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+    for content in (doubling + "K: *a60", doubling + "K: [1]\nmodel: *a60", "K: !!python/name:math.pi ''"):
+        with pytest.raises(ScanError, match="the intrinsics file"):
+            read_bytes(png(DEPTH), "a.png", intrinsics=content.encode())
+
+
+def test_a_cropped_image_is_read_if_its_size_is_stated_or_its_intrinsics_typed(caplog):
+    cropped = {"fx": 20, "fy": 25, "cx": 15, "cy": 13}
+    assert load(png(DEPTH), "a.png", cropped | {"width": 16, "height": 14}).points[-1].tolist() == [0, 0, 500]
+    assert read_bytes(png(DEPTH), "a.png", ReadOptions(intrinsics="20,25,15,13")).points[-1].tolist() == [0, 0, 500]
+    assert "about 31 x 27 pixels, not 16 x 14" in caplog.text
+
+
+METRES = np.float32(DEPTH / 1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tif", tiff(DEPTH, compression="tiff_lzw")),
+        ("big-endian.tif", tiff(DEPTH.astype(">u2"))),
+        ("a.TIFF", tiff(METRES, compression="tiff_adobe_deflate")),
+        ("record3d.exr", exr(R=METRES, G=0 * METRES, B=0 * METRES)),
+        ("grey.exr", exr(R=METRES, G=METRES, B=METRES, A=METRES + 1)),
+        ("rendered.exr", exr(R=METRES + 1, G=METRES + 2, Z=np.where(DEPTH, METRES, np.inf))),
+        ("half.exr", exr(Y=np.float16(DEPTH))),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_depth_as_tiff_and_exr(name, content):
+    assert_allclose(load(content, name).points, load(png(DEPTH), "a.png").points, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "delimiter", "near", "hole"),
+    [
+        ("", "{}\n", ",", "0.5", "0"),
+        ("", "{},\r\n", ",", "500", "0"),
+        ("Tiefe, in m\n\n", "{}\r\n", ";", "0,5", ""),
+        ("# depth\n", "{}\n", " ", "5.000000000000000000e-01", "nan"),
+        ("," + ",".join(map(str, range(64))) + "\n", "{1},{0}\n", ",", "0.5", ""),
+    ],
+    ids=["rs-convert", "millimetres", "spreadsheet", "NumPy", "pandas"],
+)
+def test_a_table_of_depths_is_an_image_and_not_a_cloud(tmp_path, head, row, delimiter, near, hole):
+    depth = np.pad(np.full((30, 40), 500, np.uint16), [(9, 9), (12, 12)])
+    text = "".join(row.format(delimiter.join(near if d else hole for d in line), n) for n, line in enumerate(depth))
+    (tmp_path / "a.csv").write_text(head + text)
+    with pytest.raises(ScanError, match="this is a depth image"):
+        nasion.read(tmp_path / "a.csv")
+    assert not is_scan(tmp_path / "a.csv")
+    (tmp_path / "intrinsics.txt").write_text("60 0 31.5\n0 60 23.5\n0 0 1")
+    assert is_scan(tmp_path / "a.csv")
+    expected = nasion.Scan.from_depth(depth, (60, 60, 31.5, 23.5))
+    assert_allclose(nasion.read(tmp_path / "a.csv").points, expected.points, rtol=1e-6)
+
+
+def test_a_raw_frame_from_rs_convert_has_the_size_of_a_depth_mode(tmp_path):
+    path = tmp_path / "ada_Depth_1604.50000000000000.raw"
+    path.write_bytes(np.full((240, 424), 500, "<u2").tobytes())
+    scan = nasion.read(path, intrinsics=(212, 212, 211, 119))
+    assert scan.grid.shape == (240, 424)
+    assert_allclose(scan.points[-1], [500, 500 * 120 / 212, 500], rtol=1e-6)
 
 
 def test_the_nearest_intrinsics_are_used_up_to_two_folders_above(tmp_path):
@@ -66,6 +189,12 @@ def test_the_nearest_intrinsics_are_used_up_to_two_folders_above(tmp_path):
         ({"fx": 0.5, "fy": 0.5, "cx": 0.5, "cy": 0.5}, {}, "not in pixels"),
         ({"focal": 500}, {}, "is not intrinsics"),
         (CAMERA, {"intrinsics": "20,25,7.5"}, "neither a file nor four numbers"),
+        (CAMERA, {"intrinsics": (20, 25, 7.5)}, "neither four numbers nor a 3 x 3 matrix"),
+        ({"K": [20, 0, 7.5, 0, 25, 6, 1, 2, 3]}, {}, "not a camera's"),
+        ({"fx": 40, "fy": 50, "cx": 15.5, "cy": 12.5}, {}, "intrinsics file suit an image of about 32 x 26 pixels"),
+        ({"w": 32, "h": 14, "K": [20, 0, 0, 0, 25, 0, 7.5, 6, 1]}, {}, "are for 32 x 14"),
+        ({"0": CAMERA, "1": CAMERA | {"depth_scale": 2}}, {}, "differ from image to image"),
+        (CAMERA | {"D": [0.1] * 4, "distortion_model": "equidistant"}, {}, "fisheye"),
         (CAMERA, {"depth_unit": 0}, "the depth unit is 0"),
         (CAMERA | {"depth_scale": -1}, {}, "the depth unit is"),
     ],

@@ -1,11 +1,29 @@
 """Meshes are read as their formats describe them, with the oddities of real exporters."""
 
 import gzip
+import struct
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from readers.typed import FACE_SET, FAN, GLTF_BUFFER, MESHES, PLY, SQUARE, VRML, binary_ply, gltf, load
+from readers.typed import (
+    FACE_SET,
+    FAN,
+    GLTF_BUFFER,
+    MESHES,
+    OFF,
+    PLY,
+    SQUARE,
+    USD_MESH,
+    VRML,
+    VTK,
+    XYZ,
+    binary_ply,
+    gltf,
+    load,
+    three_mf,
+    usdz,
+)
 
 import nasion
 
@@ -23,9 +41,10 @@ def test_every_format_gives_the_same_square(name):
     assert_square(load(MESHES[name], name))
 
 
-@pytest.mark.parametrize("name", ["a.obj", "text.ply", "text.stl", "a.wrl"])
-def test_a_file_saved_on_windows_reads_the_same(name):
-    assert_square(load(b"\xef\xbb\xbf" + MESHES[name].replace(b"\n", b"\r\n").rstrip(), name))
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["a.obj", "text.ply", "text.stl", "a.wrl", "a.off", "text.vtk", "text.vtp", "a.gltf"])
+def test_a_file_saved_on_windows_reads_the_same(name, encoding):
+    assert_square(load(MESHES[name].decode().replace("\n", "\r\n").rstrip().encode(encoding), name))
 
 
 def test_obj_takes_every_kind_of_corner_and_continued_lines():
@@ -48,7 +67,6 @@ def test_obj_takes_every_kind_of_corner_and_continued_lines():
 
 def test_lines_are_whole_across_the_blocks_of_a_large_file(monkeypatch):
     monkeypatch.setattr("nasion.readers.text.BLOCK_BYTES", 3)
-    monkeypatch.setattr("nasion.readers.vrml.BLOCK_BYTES", 3)
     assert_square(load(b"v 0 0 5\nv 100 \\\n0 \\\n4\nv 100 100 3\nv 0 100 2.5\nf -4 -3 -2 -1\n", "a.obj"))
     assert_square(load(PLY, "a.ply"))
     assert_square(load(VRML.replace(b",", b",\n"), "a.wrl"))
@@ -68,6 +86,73 @@ def test_ply_skips_other_elements_properties_and_bare_header_lines():
 def test_binary_ply_may_mix_triangles_and_quads(order):
     scan = load(binary_ply(order, [(3, 2, 1), (0, 1, 2, 3), (1, 2)]), "a.ply")
     assert_square(scan, triangles=[[3, 2, 1], *FAN])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"0 0\n5 100 0\n4 100 100 3 0\n100\n2.5 4 0\n1 2 3",
+        XYZ.replace(b"\n", b" ") + b"4 0 1 2 3",
+        XYZ.replace(b"\n", b" 9 9 9\n") + b"4 0 1 2 3 255",
+    ],
+    ids=["broken anywhere", "one line", "undeclared colours"],
+)
+def test_ply_values_may_run_on_across_lines(body):
+    assert_square(load(PLY[: PLY.index(XYZ)] + body, "a.ply"))
+
+
+@pytest.mark.parametrize("order", ["", "<", ">"])
+def test_ply_vertices_may_hold_lists(order):
+    encoding = {"": "ascii", "<": "binary_little_endian", ">": "binary_big_endian"}[order]
+    header = f"ply\nformat {encoding} 1.0\nelement vertex 4\nproperty short x\nproperty list uchar int views\n"
+    content = f"{header}property float y\nproperty double z\nend_header\n".encode()
+    for n, (x, y, z) in enumerate(SQUARE):
+        values = x - 50, n, *range(n), y, z
+        content += struct.pack(f"{order}hB{n}ifd", *values) if order else " ".join(map(str, (*values, "\n"))).encode()
+    assert_allclose(load(content, "a.ply").points, np.subtract(SQUARE, [50, 0, 0]))
+
+
+@pytest.mark.parametrize("header", [b"COFF\n\n4 1 0", b"OFF4 1 0", b"# by a scanner\nNOFF 4 1", b"4 1 4"])
+def test_off_has_several_headers_and_may_add_colours(header):
+    body = OFF[OFF.index(XYZ) :].replace(b"\n", b" 0.5 0.5 1\n")
+    assert_square(load(header + b"\n" + body, "a.off"))
+
+
+def test_vtk_strips_grids_and_bare_points():
+    strip = VTK.replace(b"POLYGONS 1 5\n4 0 1 2 3", b"LINES 1 3\n2 0 1\nTRIANGLE_STRIPS 1 5\n4 1 2 0 3")
+    assert_square(load(strip + b"POINT_DATA 4\nSCALARS s int\n1 2 3 4", "a.vtk"), triangles=[[1, 2, 0], [3, 0, 2]])
+    grid = VTK.replace(b"POLYDATA", b"UNSTRUCTURED_GRID").replace(b"POLYGONS 1 5", b"CELLS 2 8\n2 0 1")
+    assert_square(load(grid + b"CELL_TYPES 2\n3\n9\n", "a.vtk"))
+    with pytest.raises(nasion.ScanError, match="a volume"):
+        load(grid + b"CELL_TYPES 2\n3\n10\n", "a.vtk")
+    assert load(VTK[: VTK.index(b"POLYGONS")], "a.vtk").triangles is None
+
+
+def test_3mf_places_its_components_and_keeps_a_unit_that_is_not_metric():
+    doubled = '<object id="2"><components><component objectid="1" transform="2 0 0 0 2 0 0 0 2 0 0 0"/></components>'
+    turned = '<item objectid="2" transform="0 1 0 -1 0 0 0 0 1 7 0 0"/>'
+    assert_square(load(three_mf("inch", doubled + "</object>", turned), "a.3mf"), PLACED * 25.4)
+
+
+def test_usdz_places_what_is_visible_from_any_layer_of_the_package():
+    scene = """def Mesh "Head" (references = @./head.usda@</Face>) {
+        double3 xformOp:translate = (7, 0, 0)
+        float xformOp:rotateZ = 90
+        float3 xformOp:scale = (2, 2, 2)
+        uniform token[] xformOpOrder = ["xformOp:translate", "xformOp:rotateZ", "xformOp:scale"]
+    }
+    """ + USD_MESH.replace("{", '{\ntoken visibility = "invisible"')
+    assert_square(load(usdz(scene, metres=0.0254, head=USD_MESH), "a.usdz"), PLACED * 25.4)
+
+
+def test_usdz_as_openusd_packs_it(tmp_path):
+    from pxr import Sdf, UsdUtils
+
+    layer = Sdf.Layer.CreateAnonymous()
+    layer.ImportFromString(f"#usda 1.0\n{USD_MESH}\n")
+    layer.Export(str(tmp_path / "a.usdc"))
+    UsdUtils.CreateNewARKitUsdzPackage(str(tmp_path / "a.usdc"), str(tmp_path / "a.usdz"))
+    assert_square(nasion.read(tmp_path / "a.usdz"))
 
 
 def test_a_realsense_export_has_its_sensor_at_the_origin():

@@ -4,9 +4,13 @@ import base64
 import io
 import json
 import struct
+import zipfile
+import zlib
 
+import DracoPy
 import lzf
 import numpy as np
+import OpenEXR
 from PIL import Image
 
 from nasion.readers import ReadOptions, read_bytes
@@ -141,9 +145,101 @@ def glb():
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
 
-def png(image):
+OFF = b"OFF\n# a square\n4 1 0\n%s4 0 1 2 3\n" % XYZ
+VTK = b"# vtk DataFile Version 3.0\nPOINTS 9 of a square\nASCII\nDATASET POLYDATA\nPOINTS 4 float\n%s" % XYZ
+VTK += b"POLYGONS 1 5\n4 0 1 2 3\n"
+
+
+def binary_vtk():
+    """Version 5.1, which lists the cells' offsets and corners apart."""
+    return b"".join(
+        [
+            b"# vtk DataFile Version 5.1\nsquare\nBINARY\nDATASET POLYDATA\nPOINTS 4 double\n",
+            struct.pack(">12d", *np.ravel(SQUARE)),
+            b"\nMETADATA\nINFORMATION 0\n\nPOLYGONS 2 4\nOFFSETS vtktypeint64\n" + struct.pack(">2q", 0, 4),
+            b"\nCONNECTIVITY vtktypeint64\n" + struct.pack(">4q", 0, 1, 2, 3) + b"\n",
+        ]
+    )
+
+
+def vtp(form="ascii", packed=False):
+    """`form` is ascii, binary, or raw or base64 for appended data."""
+    arrays = [("Float32", "p", np.float32(SQUARE)), ("Int64", "connectivity", np.arange(4))]
+    arrays.append(("Int32", "offsets", np.int32([4])))
+    tags, appended = [], b""
+    for kind, name, values in arrays:
+        data = zlib.compress(values.tobytes()) if packed else values.tobytes()
+        header = struct.pack("<4I", 1, 32768, values.nbytes, len(data)) if packed else struct.pack("<I", len(data))
+        stored = header + data if form == "raw" else base64.b64encode(header) + base64.b64encode(data)
+        tag = f'<DataArray type="{kind}" Name="{name}" '
+        if form in ("raw", "base64"):
+            tags.append(f'{tag}format="appended" offset="{len(appended)}"/>')
+            appended += stored
+        else:
+            text = " ".join(map(str, values.ravel())) if form == "ascii" else stored.decode()
+            tags.append(f'{tag}format="{form}">\n{text}\n</DataArray>')
+    compressor = 'compressor="vtkZLibDataCompressor"' * packed
+    markup = f"""<?xml version="1.0"?><VTKFile type="PolyData" byte_order="LittleEndian" {compressor}>
+    <PolyData><Piece NumberOfPoints="4" NumberOfPolys="1" NumberOfStrips="0">
+    <Points>{tags[0]}</Points><Polys>{tags[1]}{tags[2]}</Polys></Piece></PolyData>"""
+    ending = b'<AppendedData encoding="%s">\n _%s\n</AppendedData>' % (form.encode(), appended) if appended else b""
+    return markup.encode() + ending + b"</VTKFile>"
+
+
+def zipped(files, compression=zipfile.ZIP_STORED):
     file = io.BytesIO()
-    Image.fromarray(image).save(file, "PNG")
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, compression)
+    return file.getvalue()
+
+
+def three_mf(unit="millimeter", objects="", build='<item objectid="1"/>'):
+    vertices = "".join('<vertex x="{}" y="{}" z="{}"/>'.format(*point) for point in SQUARE)
+    triangles = "".join('<triangle v1="{}" v2="{}" v3="{}"/>'.format(*corners) for corners in FAN)
+    model = f"""<model unit="{unit}" xmlns="http://schemas.microsoft.com/3dmanufacturing/core/2015/02"><resources>
+    <object id="1" type="model"><mesh><vertices>{vertices}</vertices><triangles>{triangles}</triangles></mesh></object>
+    {objects}</resources><build>{build}</build></model>"""
+    return zipped({"3D/3dmodel.model": model})
+
+
+USD_MESH = """def Mesh "Face" {
+    point3f[] points = [(0, 0, 5), (100, 0, 4), (100, 100, 3), (0, 100, 2.5)]
+    int[] faceVertexCounts = [4]
+    int[] faceVertexIndices = [0, 1, 2, 3]
+}"""
+
+
+def usdz(scene=USD_MESH, metres=1, **layers):
+    named = {"scene": scene} | layers
+    return zipped({f"{name}.usda": f"#usda 1.0\n(metersPerUnit = {metres})\n{text}\n" for name, text in named.items()})
+
+
+def draco_gltf():
+    packed = DracoPy.encode(np.float32(SQUARE), np.uint32(FAN), quantization_bits=24, preserve_order=True)
+    extension = {"KHR_draco_mesh_compression": {"bufferView": 0, "attributes": {"POSITION": 0}}}
+    return gltf(
+        extensionsRequired=list(extension),
+        meshes=[{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1, "extensions": extension}]}],
+        accessors=[{"componentType": 5126, "count": 4, "type": "VEC3"}, {"componentType": 5123, "count": 6}],
+        bufferViews=[{"buffer": 0, "byteLength": len(packed)}],
+        buffers=[{"uri": "data:application/octet-stream;base64," + base64.b64encode(packed).decode()}],
+    )
+
+
+def exr(**channels):
+    file = io.BytesIO()
+    OpenEXR.File({}, channels).write(file)
+    return file.getvalue()
+
+
+def tiff(image, **options):
+    return png(image, "TIFF", **options)
+
+
+def png(image, kind="PNG", **options):
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, kind, **options)
     return file.getvalue()
 
 
@@ -163,6 +259,16 @@ MESHES = {
     "a.wrl": VRML,
     "a.gltf": gltf(),
     "a.glb": glb(),
+    "draco.gltf": draco_gltf(),
+    "a.off": OFF,
+    "text.vtk": VTK,
+    "binary.vtk": binary_vtk(),
+    "text.vtp": vtp(),
+    "base64.vtp": vtp("binary", packed=True),
+    "raw.vtp": vtp("raw", packed=True),
+    "appended.vtp": vtp("base64"),
+    "a.3mf": three_mf(),
+    "a.usdz": usdz(),
 }
 EVERY_FORMAT = MESHES | {
     "a.xyz": XYZ,
@@ -172,6 +278,8 @@ EVERY_FORMAT = MESHES | {
     "binary.pcd": pcd("binary"),
     "compressed.pcd": pcd("binary_compressed"),
     "a.png": png(DEPTH),
+    "a.tif": tiff(DEPTH),
+    "a.exr": exr(Z=np.float32(DEPTH)),
     "a.raw": DEPTH.astype("<u2").tobytes(),
     "a.npy": npy(np.array(SQUARE)),
 }

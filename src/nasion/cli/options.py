@@ -66,11 +66,13 @@ def reading(command: _Command) -> _Command:
     @click.option("--scale", type=float, metavar="MM", help="Millimetres in one unit of the scans.")
     @click.option("--intrinsics", metavar="FILE|FX,FY,CX,CY|ortho:MM", help="The camera that took the depth images.")
     @click.option("--depth-unit", type=float, metavar="MM", help="Millimetres in one step of a depth image.")
+    @click.option("--mirrored", is_flag=True, help="The scans are mirror images, as from Kinect v2 or a selfie camera.")
     @wraps(command)
     def gathering(*, nose: str | None = None, **others: Any) -> None:
-        from nasion.readers.source import ReadOptions, parse_point
+        from nasion.readers.numbers import parse_point
+        from nasion.readers.source import ReadOptions
 
-        given = {name: others.pop(name) for name in ("units", "scale", "intrinsics", "depth_unit")}
+        given = {name: others.pop(name) for name in ("units", "scale", "intrinsics", "depth_unit", "mirrored")}
         command(how=ReadOptions(**given, nose=None if nose is None else parse_point(nose)), **others)
 
     return gathering

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from nasion import readers
 from nasion.datasets.dataset import TITLES, Dataset, Entry, counted
-from nasion.datasets.folders import entry_id, natural_order
+from nasion.datasets.folders import entry_id
 from nasion.errors import DatasetError
 from nasion.readers import ReadOptions, ScanFile
+from nasion.readers.order import natural_order
 
 _Tags = dict[str, str]
 

@@ -1,7 +1,6 @@
 """Folders of scans: one subfolder a subject, or no labels at all."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from nasion import readers
 from nasion.datasets.dataset import Dataset, Entry
 from nasion.errors import DatasetError
 from nasion.readers import ReadOptions, ScanFile
+from nasion.readers.order import visible_in_order
 
 
 def list_files(root: Path) -> list[Path]:
@@ -22,8 +22,8 @@ def list_files(root: Path) -> list[Path]:
             subfolders.clear()
             continue
         visited.add(folder.resolve())
-        subfolders[:] = _visible_in_order(subfolders)
-        files.extend(folder / name for name in _visible_in_order(names))
+        subfolders[:] = visible_in_order(subfolders)
+        files.extend(folder / name for name in visible_in_order(names))
     return files
 
 
@@ -50,16 +50,6 @@ def read_folders(root: Path, files: Sequence[Path], options: ReadOptions, *, unl
 def entry_id(root: Path, file: Path) -> str:
     """A file's path from `root`, spelt the same on every system."""
     return unicodedata.normalize("NFC", file.relative_to(root).as_posix())
-
-
-def natural_order(name: str) -> str:
-    """A sort key that ignores letter case and orders numbers by value: d92 before d100."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
-
-
-def _visible_in_order(names: Sequence[str]) -> list[str]:
-    visible = (name for name in names if not name.startswith(".") and name != "__MACOSX")
-    return sorted(visible, key=lambda name: (natural_order(name), name))
 
 
 def _refuse(error: OSError) -> None:

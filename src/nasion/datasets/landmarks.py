@@ -43,7 +43,7 @@ def supply_landmarks(dataset: Dataset, source: str | os.PathLike[str] | None) ->
     note = f"The landmarks of {counted(len(found), 'scan')} were supplied, from {source}."
     if n_others := len(dataset.entries) - len(found):
         note += f" Those of the other {n_others:,} were found automatically."
-    entries = tuple(replace(entry, landmarks=found.get(entry.id, {})) for entry in dataset.entries)
+    entries = tuple(replace(entry, landmarks=_as_read(found.get(entry.id, {}), entry)) for entry in dataset.entries)
     return replace(dataset, entries=entries, notes=(*dataset.notes, note))
 
 
@@ -73,6 +73,11 @@ def with_landmarks(face: Face, points: Points) -> Face:
             raise ScanError(cause, "Give landmarks along the scan's own axes, in its own unit.", face.source)
     chosen = followers | given
     return replace(face, landmarks={name: chosen[name] for name in face.landmarks})
+
+
+def _as_read(points: Points, entry: Entry) -> Points:
+    """Landmarks are given along the file's axes, and reading a mirrored file negates x."""
+    return {name: [-x if entry.file.options.mirrored else x, y, z] for name, (x, y, z) in points.items()}
 
 
 def _from_table(dataset: Dataset, path: str | os.PathLike[str]) -> dict[str, Points]:
@@ -126,7 +131,7 @@ def _from_frgc(dataset: Dataset) -> dict[str, Points]:
 
 
 def _lifted_points(entry: Entry) -> Points:
-    scan = as_scan(entry.file)
+    scan = as_scan(replace(entry.file, options=replace(entry.file.options, mirrored=False)))
     return {
         name: _lift(scan, int(entry.tags[f"{tag}_y"]), int(entry.tags[f"{tag}_x"])) for name, tag in _FRGC_TAGS.items()
     }

@@ -1,20 +1,28 @@
-"""CSV manifests: one row for each scan, with its path, its subject and perhaps a role and tags."""
+"""CSV manifests: one row for each scan, with its path, its subject and perhaps a role, how to read it and tags."""
 
 import os
 import unicodedata
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from nasion.datasets.dataset import Dataset, Entry, Role, tidy_tags
 from nasion.datasets.tables import Row, read_table
-from nasion.errors import DatasetError
+from nasion.errors import DatasetError, ScanError
 from nasion.readers import ReadOptions, ScanFile
+from nasion.readers.camera import intrinsics_file
+from nasion.readers.numbers import parse_point
+from nasion.scan import MM_PER_UNIT
 
 _COLUMNS = ("path", "subject")
+_OPTIONS = ("units", "scale", "intrinsics", "depth_unit", "nose", "mirrored")
 _ALIASES = {
+    "unit": "units",
     **dict.fromkeys(("file_path", "filepath", "file", "file_name", "filename", "scan"), "path"),
     **dict.fromkeys(("subject_id", "person"), "subject"),
 }
+_ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 _ROLES: dict[str, Role] = {
     "train": "train",
     "training": "train",
@@ -35,6 +43,7 @@ def read_manifest(path: Path, options: ReadOptions) -> Dataset:
     for row in read_table(path, _COLUMNS, aliases=_ALIASES):
         try:
             file, subject = locator.find(row["path"]), row["subject"]
+            how = _options(row, options, locator)
             target = os.path.realpath(file)
         except OSError as error:
             raise row.error(f"the path cannot be used ({error.strerror})", "Correct it, or remove the row.") from None
@@ -45,8 +54,8 @@ def read_manifest(path: Path, options: ReadOptions) -> Dataset:
         if (spelling := spellings.setdefault(_folded(subject), subject)) != subject:
             remedy = "Spell one person's name one way, and give two people clearly different names."
             raise row.error(f"the subjects {spelling!r} and {subject!r} differ only in letter case", remedy)
-        tags = {name: cell for name, cell in row.cells.items() if name not in (*_COLUMNS, "role")}
-        entries.append(Entry(row["path"], ScanFile(file, options), subject, _role(row), tidy_tags(tags)))
+        tags = {name: cell for name, cell in row.cells.items() if name not in (*_COLUMNS, *_OPTIONS, "role")}
+        entries.append(Entry(row["path"], ScanFile(file, how), subject, _role(row), tidy_tags(tags)))
     if not entries:
         raise DatasetError("the manifest lists no scan", "Add a row for each scan.", path)
     missing = [entry.id for entry in entries if not Path(entry.file.path).is_file()]
@@ -55,6 +64,30 @@ def read_manifest(path: Path, options: ReadOptions) -> Dataset:
         raise DatasetError(f"none of its scans is there, starting with {missing[0]}", remedy, path)
     notes = (f"Listed but missing: {len(missing):,}, starting with {missing[0]}.",) if missing else ()
     return Dataset("manifest", path, tuple(entries), notes=notes)
+
+
+def _options(row: Row, usual: ReadOptions, locator: "_Locator") -> ReadOptions:
+    """How to read a row's scan: as its own cells say, and as the command says where they are empty."""
+    given: dict[str, Any] = {name: row[name] for name in _OPTIONS if row.cells.get(name)}
+    if "units" in given and "scale" in given:
+        raise row.error("the row has both a unit and a scale", "Give one of them.")
+    if "units" in given and given["units"].lower() not in MM_PER_UNIT:
+        raise row.error(f"the unit {row['units']!r} is unknown", f"Use one of {', '.join(MM_PER_UNIT)}.")
+    if "mirrored" in given:
+        given["mirrored"] = _ANSWERS.get(row["mirrored"].casefold())
+        if given["mirrored"] is None:
+            raise row.error(f"mirrored is {row['mirrored']!r}", "Write yes or no.")
+    if "nose" in given:
+        try:
+            given["nose"] = parse_point(row["nose"])
+        except ScanError as error:
+            raise row.error(f"the nose {error.cause}", error.remedy) from None
+    given |= {name: row.number(name) for name in ("scale", "depth_unit") if name in given}
+    if "units" in given or "scale" in given:
+        usual = replace(usual, units=None, scale=None)
+    if "intrinsics" in given and intrinsics_file(ReadOptions(intrinsics=row["intrinsics"])):
+        given["intrinsics"] = locator.find(row["intrinsics"])
+    return replace(usual, **given)
 
 
 def _role(row: Row) -> Role | None:

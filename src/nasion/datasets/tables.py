@@ -5,18 +5,21 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from nasion.errors import DatasetError
+from nasion.readers.numbers import NumberStyle
+from nasion.readers.source import encoding_of
 
 MAX_LINE = 100_000
 MAX_TITLE_ROWS = 50
 
-# Given every code page to choose from, the detector misreads most short tables that have an accent in them.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# How a column writes its numbers is judged by this many rows.
+_SAMPLE_ROWS = 1000
 _SAMPLE_BYTES = 32 << 20
 _SEPARATORS = ",;\t|"
 _SAVE_AS_CSV = "Save it from the spreadsheet as CSV UTF-8."
@@ -29,6 +32,7 @@ class Row:
     cells: dict[str, str]
     path: Path
     line: int
+    style_of: Callable[[str], NumberStyle]
 
     def __getitem__(self, column: str) -> str:
         """The text in a column that must be filled in."""
@@ -37,15 +41,16 @@ class Row:
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        """The number in a column, with a decimal point or a decimal comma."""
+        """The number in a column, however a spreadsheet writes it."""
         try:
-            return float(self[column].replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            return float(self.style_of(column).plain(self[column]))
         except ValueError:
-            raise self.error(f"the {column} {self[column]!r} is not a number", "Write it as in -1234.5.") from None
+            cause = f"the {column} {self[column]!r} is not a number, or could be either of two"
+            raise self.error(cause, "Write it as in -1234.5.") from None
 
     def error(self, cause: str, remedy: str) -> DatasetError:
         """An error that points at this row."""
-        return DatasetError(cause, remedy, f"{self.path}, line {self.line}")
+        return _error_at(self.path, self.line, cause, remedy)
 
 
 def read_table(
@@ -61,8 +66,22 @@ def read_table(
         If the file is not such a table, or a row has more cells than the header.
     """
     path = Path(path)
+    rows = _rows(path, required, aliases or {})
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    style_of = cache(lambda column: NumberStyle.of_column(cells.get(column, "") for cells, _ in sample))
+    for cells, line in chain(sample, rows):
+        yield Row(cells, path, line, style_of)
+
+
+def inert(text: str) -> str:
+    """A user's text for a cell that we write: with an apostrophe in front if a spreadsheet would run it."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _rows(path: Path, required: Sequence[str], aliases: Mapping[str, str]) -> Iterator[tuple[dict[str, str], int]]:
+    """The cells of each row that is not empty, by column, and the line on which it starts."""
     lines = _lines(path)
-    separator, header, n_above = _find_header(lines, required, aliases or {}, path)
+    separator, header, n_above = _find_header(lines, required, aliases, path)
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise DatasetError(f"two columns are called {repeated[0]!r}", "Rename or remove one.", path)
     # Strict, because a quotation mark that is never closed would otherwise swallow the rows after it.
@@ -71,30 +90,25 @@ def read_table(
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
-            row = Row({name: cell for name, cell in zip(header, cells, strict=False) if name}, path, line)
-            line = n_above + reader.line_num + 1
             if any(cells[len(header) :]):
                 remedy = f"Put quotes around any cell that contains {separator!r}."
-                raise row.error("the row has more cells than the header", remedy)
+                raise _error_at(path, line, "the row has more cells than the header", remedy)
             if any(cells):
-                yield row
+                yield {name: cell for name, cell in zip(header, cells, strict=False) if name}, line
+            line = n_above + reader.line_num + 1
     except csv.Error as error:
-        raise Row({}, path, line).error(f"the row cannot be read ({error})", "Check its quotation marks.") from None
+        raise _error_at(path, line, f"the row cannot be read ({error})", "Check its quotation marks.") from None
 
 
-def inert(text: str) -> str:
-    """A user's text for a cell that we write: with an apostrophe in front if a spreadsheet would run it."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def _error_at(path: Path, line: int, cause: str, remedy: str) -> DatasetError:
+    return DatasetError(cause, remedy, f"{path}, line {line}")
 
 
 def _lines(path: Path) -> Iterator[str]:
-    from charset_normalizer import from_bytes
-
     try:
         with path.open("rb") as file:
             sample = file.read(_SAMPLE_BYTES) + file.readline(MAX_LINE)
-        detected = from_bytes(sample, threshold=1.0, cp_isolation=_ENCODINGS).best()
-        with path.open(encoding=detected.encoding if detected else "utf-8", newline="") as text:
+        with path.open(encoding=encoding_of(sample), newline="") as text:
             while line := text.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
                     raise DatasetError(f"a line is {MAX_LINE:,} characters long or more", _SAVE_AS_CSV, path)

@@ -1,13 +1,13 @@
 """Scans from files: one table from suffix to reader.
 
-A reader is a module with `parse(source) -> Geometry`. It is imported when its format is first met.
+A reader is a module with `parse(source) -> Geometry | Depths`. It is imported when its format is first met.
 """
 
 import io
 import os
 import stat
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -15,10 +15,23 @@ from typing import BinaryIO
 
 import numpy as np
 
+from nasion.depth import bad_intrinsics
 from nasion.errors import ScanError
-from nasion.readers.source import MALFORMED, MAX_FILE_BYTES, Source, bytes_left, check_limit, damaged
+from nasion.readers.source import (
+    MALFORMED,
+    MAX_FILE_BYTES,
+    MAX_INTRINSICS_BYTES,
+    IntrinsicsLike,
+    Source,
+    as_bytewise_text,
+    bytes_left,
+    check_limit,
+    damaged,
+    naming,
+    refusing,
+)
 from nasion.readers.source import ReadOptions as ReadOptions
-from nasion.scan import Scan, Units
+from nasion.scan import Scan, Units, nothing_measured
 
 
 @dataclass(frozen=True)
@@ -29,12 +42,14 @@ class _Format:
     ----------
     has_companions : the reader has `companions(path, options)`, which names the side files that it needs
     shares_suffix : other files have this suffix too, and the reader's `holds_scan(source)` tells them apart
+    is_text : it may be text, which an editor may have saved as UTF-16
     """
 
     title: str
     module: str
     has_companions: bool = False
     shares_suffix: bool = False
+    is_text: bool = False
 
     @property
     def reader(self) -> ModuleType:
@@ -42,17 +57,24 @@ class _Format:
 
 
 _FORMATS = {
-    (".ply",): _Format("PLY", "ply"),
-    (".obj",): _Format("OBJ", "obj"),
+    (".ply",): _Format("PLY", "ply", is_text=True),
+    (".obj",): _Format("OBJ", "obj", is_text=True),
     (".stl",): _Format("STL", "stl"),
+    (".off",): _Format("OFF", "off", is_text=True),
     (".gltf", ".glb"): _Format("glTF", "gltf", has_companions=True),
-    (".pcd",): _Format("PCD", "pcd"),
-    (".wrl", ".wrl.gz", ".wrz", ".vrml"): _Format("VRML", "vrml"),
-    (".abs", ".abs.gz"): _Format("FRGC range data", "abs"),
+    (".3mf",): _Format("3MF", "threemf"),
+    (".usdz",): _Format("USDZ", "usdz"),
+    (".vtk",): _Format("VTK", "vtk", is_text=True),
+    (".vtp",): _Format("VTK XML", "vtp"),
+    (".pcd",): _Format("PCD", "pcd", is_text=True),
+    (".wrl", ".wrl.gz", ".wrz", ".vrml"): _Format("VRML", "vrml", is_text=True),
+    (".abs", ".abs.gz"): _Format("FRGC range data", "abs", is_text=True),
     (".bnt",): _Format("Bosphorus range data", "bnt"),
-    (".xyz", ".asc"): _Format("text", "xyz"),
-    (".pts", ".csv", ".tsv", ".txt"): _Format("text", "xyz", shares_suffix=True),
-    (".png",): _Format("PNG", "png", has_companions=True, shares_suffix=True),
+    (".xyz", ".xyzn", ".xyzrgb", ".asc"): _Format("text", "xyz", has_companions=True),
+    (".pts", ".csv", ".tsv", ".txt"): _Format("text", "xyz", has_companions=True, shares_suffix=True),
+    (".png",): _Format("PNG", "image", has_companions=True, shares_suffix=True),
+    (".tif", ".tiff"): _Format("TIFF", "image", has_companions=True, shares_suffix=True),
+    (".exr",): _Format("OpenEXR", "exr", has_companions=True, shares_suffix=True),
     (".raw",): _Format("RealSense depth", "raw", has_companions=True, shares_suffix=True),
     (".npy",): _Format("NumPy data", "npy", has_companions=True),
 }
@@ -76,9 +98,10 @@ def read(
     *,
     units: Units | None = None,
     scale: float | None = None,
-    intrinsics: str | os.PathLike[str] | None = None,
+    intrinsics: IntrinsicsLike | None = None,
     depth_unit: float | None = None,
     nose: tuple[float, float, float] | None = None,
+    mirrored: bool = False,
 ) -> Scan:
     """Read a scan from a file, in the format that its suffix names.
 
@@ -87,20 +110,23 @@ def read(
     units : "mm", "cm", "m" or "in", optional
     scale : float, optional
         Millimetres in one unit of the scan. With neither this nor `units`, the unit is the format's or is inferred.
-    intrinsics : path or str, optional
-        For a depth image: the camera's file, or "fx,fy,cx,cy" in pixels. By default, the nearest `intrinsic.json`.
+    intrinsics : path, str, (4,) or (3, 3) float, optional
+        For a depth image: the camera's file, its matrix, or its fx, fy, cx and cy in pixels, as numbers or as text.
+        By default, the nearest `intrinsic.json`.
         For an orthographic range image: "ortho:" and the millimetres between pixels, as in "ortho:0.32".
     depth_unit : float, optional
         Millimetres in one step of a depth or range image. By default, what the camera's file says, or else 1.
     nose : (3,) float, optional
         Roughly where the nose tip is, in the scan's own axes and unit.
+    mirrored : bool
+        The file shows the world as a mirror does, like Kinect v2 and selfie cameras. x is negated to undo that.
 
     Raises
     ------
     ScanError
         If the file cannot be opened, is damaged, holds no point or is past a limit.
     """
-    return as_scan(ScanFile(path, ReadOptions(units, scale, intrinsics, depth_unit, nose)))
+    return as_scan(ScanFile(path, ReadOptions(units, scale, intrinsics, depth_unit, nose, mirrored)))
 
 
 def as_scan(scan: ScanLike) -> Scan:
@@ -111,17 +137,20 @@ def as_scan(scan: ScanLike) -> Scan:
         scan = ScanFile(scan)
     if not isinstance(scan, ScanFile):
         return Scan(scan)
+    return _not_empty(read_frame(scan))
+
+
+def read_frame(scan: ScanFile) -> Scan:
+    """Read a file. A depth image in which nothing was measured gives a scan with no points."""
     path, name = Path(scan.path), os.fspath(scan.path)
-    try:
-        with _open(path) as file:
-            sides = companions(path, scan.options)
-            check_limit(sum(side.stat().st_size for side in sides), MAX_FILE_BYTES, "bytes in side files")
-            return _parse(Source(path, file, scan.options, {side: side.read_bytes() for side in sides}), name)
-    except ScanError as error:
-        raise ScanError(error.cause, error.remedy, name) from None
-    except OSError as error:
-        cause = (error.strerror or str(error)).lower()
-        raise ScanError(cause, "Check the path and its permissions.", error.filename or name) from None
+    with naming(name), open_file(path) as file:
+        return _parse(Source(path, file, scan.options, read_side_files(companions(path, scan.options), path)), name)
+
+
+def read_side_files(sides: list[Path], scan: Path) -> dict[Path, bytes]:
+    """The content of a scan's companions, whose sizes are checked first."""
+    _check_side_files({side: side.stat().st_size for side in sides}, scan)
+    return {side: side.read_bytes() for side in sides}
 
 
 def read_bytes(data: bytes, name: str, options: ReadOptions = _NO_OPTIONS, *, intrinsics: bytes | None = None) -> Scan:
@@ -130,10 +159,9 @@ def read_bytes(data: bytes, name: str, options: ReadOptions = _NO_OPTIONS, *, in
     `name` only tells the format, and names the scan in messages.
     """
     side_files = {} if intrinsics is None else {Path("the intrinsics file"): intrinsics}
-    try:
-        return _parse(Source(Path(name), io.BytesIO(data), options, side_files), name)
-    except ScanError as error:
-        raise ScanError(error.cause, error.remedy, name) from None
+    with naming(name):
+        _check_side_files({side: len(content) for side, content in side_files.items()}, Path(name))
+        return _not_empty(_parse(Source(Path(name), io.BytesIO(data), options, side_files), name))
 
 
 def is_scan(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) -> bool:
@@ -148,7 +176,7 @@ def is_scan(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) ->
     if not found.shares_suffix:
         return True
     try:
-        with _open(path) as file:
+        with open_file(path) as file:
             return found.reader.holds_scan(Source(path, file, options, {}))
     except (OSError, ScanError, *MALFORMED):
         return True
@@ -169,33 +197,39 @@ def _format(path: Path) -> _Format | None:
     return next((found for suffixes, found in _FORMATS.items() if name.endswith(suffixes)), None)
 
 
-def _open(path: Path) -> BinaryIO:
+def open_file(path: Path) -> BinaryIO:
     # Opening a pipe would wait for ever, and a device may never end.
     if "\0" in str(path) or not stat.S_ISREG(path.stat().st_mode):
         raise ScanError("this is not a file", "Give the path of a scan, not of a folder or a device.")
     return path.open("rb")
 
 
+def _check_side_files(sizes: dict[Path, int], scan: Path) -> None:
+    """A glTF file's companions are its buffers. All others are intrinsics."""
+    too_large = [side for side, size in sizes.items() if size > MAX_INTRINSICS_BYTES]
+    if too_large and scan.suffix.lower() not in (".gltf", ".glb"):
+        raise bad_intrinsics(f"{too_large[0]} is too large to be a camera's intrinsics")
+    check_limit(sum(sizes.values()), MAX_FILE_BYTES, "bytes in side files")
+
+
+def _not_empty(scan: Scan) -> Scan:
+    if scan.depth is not None and not (scan.depth.steps > 0).any():
+        raise nothing_measured(scan.source)
+    return scan
+
+
 def _parse(source: Source, name: str) -> Scan:
-    found, options, n_bytes = _format(source.path), source.options, bytes_left(source.file)
+    found, n_bytes = _format(source.path), bytes_left(source.file)
     if found is None:
         raise ScanError("the suffix names no known format", f"Use one of {' '.join(SUFFIXES)}.")
     if n_bytes == 0:
         raise damaged("the file is empty")
     check_limit(n_bytes, MAX_FILE_BYTES, "bytes")
     reader = found.reader
+    if found.is_text:
+        source = replace(source, file=as_bytewise_text(source.file))
     # Damaged numbers overflow, and are then dropped like any point that is not finite.
     with np.errstate(all="ignore"):
-        try:
-            geometry = reader.parse(source)
-        except MALFORMED as error:
-            raise damaged(f"the file is not valid {found.title}") from error
-        return Scan(
-            geometry.points,
-            geometry.triangles,
-            units=options.units,
-            scale=geometry.scale if options.units is None and options.scale is None else options.scale,
-            sensor=geometry.sensor,
-            nose=options.nose,
-            source=name,
-        )
+        with refusing(f"the file is not valid {found.title}"):
+            content = reader.parse(source)
+        return content.scan(source.options, name)

@@ -22,6 +22,8 @@ from nasion.readers.source import (
     check_limit,
     check_size,
     cut_short,
+    damaged,
+    library,
     read_array,
 )
 
@@ -29,13 +31,14 @@ _Json = dict[str, Any]
 
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+_DRACO = "KHR_draco_mesh_compression"
+_MESHOPT = {"EXT_meshopt_compression", "KHR_meshopt_compression"}
 
 
 def parse(source: Source) -> Geometry:
     document, embedded = _chunks(source.file)
-    if _COMPRESSIONS.intersection(document.get("extensionsRequired", ())):
-        raise ScanError("the mesh is compressed with Draco or meshopt", "Export it without compression.")
+    if _MESHOPT.intersection(document.get("extensionsRequired", ())):
+        raise ScanError("the mesh is compressed with meshopt", "Export it without compression, or with Draco.")
     buffers = [_buffer(buffer["uri"], source) if "uri" in buffer else embedded for buffer in document["buffers"]]
     placed = _placed_primitives(document)
     # Many nodes may draw one mesh, so a small file can describe a huge scene.
@@ -121,6 +124,8 @@ def _size(primitive: _Json, document: _Json) -> tuple[int, int]:
 
 
 def _mesh(primitive: _Json, document: _Json, buffers: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    if _DRACO in document.get("extensionsRequired", ()) and _DRACO in primitive.get("extensions", ()):
+        return _draco_mesh(primitive, document, buffers)
     points = _values(primitive["attributes"]["POSITION"], 3, document, buffers).astype(np.float32)
     mode = primitive.get("mode", _TRIANGLES)
     if mode == _POINTS:
@@ -132,6 +137,18 @@ def _mesh(primitive: _Json, document: _Json, buffers: list[bytes]) -> tuple[np.n
         return points, corners.reshape(-1, 3)
     first = corners[:-2] if mode == _STRIP else corners[:1].repeat(len(corners[2:]))
     return points, np.stack([first, corners[1:-1], corners[2:]], axis=1)
+
+
+def _draco_mesh(primitive: _Json, document: _Json, buffers: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    draco = library("DracoPy", "formats")
+    view = document["bufferViews"][primitive["extensions"][_DRACO]["bufferView"]]
+    start = view.get("byteOffset", 0)
+    try:
+        mesh = draco.decode(buffers[view["buffer"]][start : start + view["byteLength"]])
+    except draco.FileTypeException:
+        raise damaged("the Draco mesh is damaged") from None
+    triangles = mesh.faces if isinstance(mesh, draco.DracoMesh) else NO_TRIANGLES
+    return np.asarray(mesh.points, np.float32), np.asarray(triangles, np.int32).reshape(-1, 3)
 
 
 def _values(index: int, width: int, document: _Json, buffers: list[bytes]) -> np.ndarray:

@@ -8,10 +8,12 @@ import numpy as np
 
 from nasion.geometry.rigid import move
 from nasion.jit import kernel
-from nasion.readers.source import Geometry, check_size, damaged
+from nasion.readers.source import Geometry, check_size, cut_short, damaged
 
 MAX_NODES = 20_000
 MAX_NESTING = 100
+# Where a library expands a scene unchecked. This many references draw at most 3 ** 9 nodes, which is under MAX_NODES.
+MAX_REFERENCES = 27
 
 NO_POINTS = np.empty((0, 3), np.float32)
 NO_TRIANGLES = np.empty((0, 3), np.int32)
@@ -35,6 +37,18 @@ def triangulate(corners: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> 
     triangles = np.empty((n_triangles, 3), np.int32)
     _fan(corners, starts, counts, triangles)
     return triangles
+
+
+def record_starts(values: np.ndarray, start: int, count: int, is_list: Sequence[bool]) -> tuple[np.ndarray, int]:
+    """Where each of `count` records starts in a run of numbers, and where the last ends.
+
+    A record has a field for each of `is_list`. A list is its length and then its items.
+    """
+    starts = np.empty(min(count, len(values) + 1), np.int64)
+    end = _step_through(values, start, np.array(is_list), starts)
+    if end < 0:
+        raise cut_short()
+    return starts, end
 
 
 def concatenate(blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Geometry:
@@ -63,6 +77,11 @@ def assemble(parts: Sequence[Part]) -> Geometry:
     return Geometry(points, np.concatenate(triangles))
 
 
+def stated_scale(mm_per_unit: float) -> float | None:
+    """A scene's unit, unless it is one that is inferred: converters write those whatever the numbers are in."""
+    return None if round(mm_per_unit, 3) in (1, 10, 1000) else mm_per_unit
+
+
 def weld(blocks: Iterable[np.ndarray], n_corners: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct points among blocks of (..., 3) corners, in order, and each corner's index into them."""
     points = np.empty((n_corners, 3), np.uint32)
@@ -88,6 +107,19 @@ def _fan(corners: np.ndarray, starts: np.ndarray, counts: np.ndarray, triangles:
                 corner = corners[starts[polygon] + (step + side if side else 0)]
                 triangles[row, side] = corner if 0 <= corner < 2**31 and corner == int(corner) else -1
             row += 1
+
+
+@kernel
+def _step_through(values: np.ndarray, at: int, is_list: np.ndarray, starts: np.ndarray) -> int:
+    """Fill `starts`. Return where the last record ends, or -1 if `values` end first."""
+    for record in range(len(starts)):
+        starts[record] = at
+        for field in range(len(is_list)):
+            n_items = values[at] if is_list[field] and at < len(values) else 0
+            if not 0 <= n_items < len(values) - at:
+                return -1
+            at += 1 + int(n_items)
+    return at
 
 
 @kernel

@@ -8,15 +8,15 @@ from numpy.lib import format as npy_format
 
 from nasion.errors import ScanError
 from nasion.readers.camera import companions as companions
-from nasion.readers.camera import find_camera, unproject
-from nasion.readers.source import Geometry, Source, check_size, damaged, read_array
+from nasion.readers.camera import depth_image
+from nasion.readers.source import Depths, Geometry, Source, check_size, damaged, read_array
 
 # Colours and normals may follow x, y and z. An array with more columns than this is an image.
 _MAX_COLUMNS = 12
 _REMEDY = "Save an (n, 3) cloud, a (rows, cols, 3) grid of points or a (rows, cols) depth image."
 
 
-def parse(source: Source) -> Geometry:
+def parse(source: Source) -> Geometry | Depths:
     major, _ = npy_format.read_magic(source.file)
     read_header = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
     try:
@@ -31,12 +31,12 @@ def parse(source: Source) -> Geometry:
         array = np.squeeze(array)
 
     match array.shape:
-        case (_, _, 3):
-            return Geometry(array)
+        case (_, _, channels) if 3 <= channels <= _MAX_COLUMNS:
+            return Geometry(array[..., :3])
         case (_, cols) if 3 <= cols <= _MAX_COLUMNS:
             return Geometry(array[:, :3])
         case (3, _):
             return Geometry(array.T)
         case (rows, cols) if min(rows, cols) > _MAX_COLUMNS:
-            return unproject(array, find_camera(source, array.shape), source.options)
+            return depth_image(array, source)
     raise ScanError(f"the array has shape {shape}", _REMEDY)

@@ -7,10 +7,19 @@ import lzf
 import numpy as np
 
 from nasion.readers.mesh import NO_TRIANGLES, concatenate
-from nasion.readers.source import Geometry, Source, check_limit, check_size, cut_short, damaged, read_array, read_header
+from nasion.readers.source import (
+    MAX_UNPACKED_BYTES,
+    Geometry,
+    Source,
+    check_limit,
+    check_size,
+    cut_short,
+    damaged,
+    read_array,
+    read_header,
+)
 from nasion.readers.text import read_lines
 
-_MAX_UNPACKED_BYTES = 512 << 20
 _KINDS = {"F": "f", "I": "i", "U": "u"}
 
 
@@ -58,7 +67,7 @@ def _points(file: BinaryIO, header: dict[str, list[str]], n_points: int) -> np.n
 
 
 def _decompress(file: BinaryIO, n_bytes: int) -> bytes:
-    check_limit(n_bytes, _MAX_UNPACKED_BYTES, "bytes of compressed points")
+    check_limit(n_bytes, MAX_UNPACKED_BYTES, "bytes of compressed points")
     n_packed, n_unpacked = read_array(file, "<u4", 2).tolist()
     packed = read_array(file, "u1", n_packed).tobytes()
     data = lzf.decompress(packed, n_bytes) if packed and n_unpacked == n_bytes else None

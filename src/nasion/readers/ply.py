@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from nasion.jit import kernel
-from nasion.readers.mesh import NO_POINTS, NO_TRIANGLES, concatenate, triangulate
+from nasion.readers.mesh import NO_POINTS, NO_TRIANGLES, concatenate, record_starts, triangulate
 from nasion.readers.source import (
+    DamagedError,
     Geometry,
     Source,
     bytes_left,
@@ -19,7 +20,7 @@ from nasion.readers.source import (
     read_array,
     read_header,
 )
-from nasion.readers.text import Lines, read_lines
+from nasion.readers.text import Lines, Records, read_lines
 
 _MAX_ELEMENTS = 20
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -66,16 +67,17 @@ def parse(source: Source) -> Geometry:
     header = read_header(source.file, "end_header")
     encoding = {words[0]: words[1:] for words in header}["format"][0]
     elements = _elements(header, _BYTE_ORDERS[encoding])
-    geometry = concatenate(
-        _text(source.file, elements) if encoding == "ascii" else _binary(source.file, elements, "big" in encoding)
-    )
+    if encoding == "ascii":
+        geometry = _text(source.file, elements)
+    else:
+        geometry = concatenate(_binary(source.file, _needed(elements), "big" in encoding))
     if ["comment", "pointcloud", "saved", "from", "Realsense", "Viewer"] in header:
         return replace(geometry, sensor=np.zeros(3))
     return geometry
 
 
 def _elements(header: list[list[str]], byte_order: str) -> list[_Element]:
-    """The elements that have records, up to the last that is needed."""
+    """The elements that have records."""
 
     def dtype(name: str) -> np.dtype:
         return np.dtype(byte_order + _TYPES[name])
@@ -91,61 +93,101 @@ def _elements(header: list[list[str]], byte_order: str) -> list[_Element]:
             case ["property", value_type, name, *_]:
                 elements[-1].properties.append(_Property(name.lower(), dtype(value_type), 0))
     check_limit(len(elements), _MAX_ELEMENTS, "elements")
-    while elements and elements[-1].name not in ("vertex", "face"):
-        elements.pop()
     return [element for element in elements if element.count and element.properties]
+
+
+def _needed(elements: list[_Element]) -> list[_Element]:
+    """The elements up to the last that holds points or faces."""
+    n_needed = max((n for n, element in enumerate(elements, 1) if element.name in ("vertex", "face")), default=0)
+    return elements[:n_needed]
 
 
 def _corner_list(faces: _Element) -> int:
     return faces.place("vertex_indices", "vertex_index")
 
 
-def _text(file: BinaryIO, elements: list[_Element]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    blocks = read_lines(file)
-    lines = None
+def _text(file: BinaryIO, elements: list[_Element]) -> Geometry:
+    """Most writers give each record a line, and some add values to it. Others break the lines anywhere."""
+    start = file.tell()
+    try:
+        return concatenate(_text_blocks(Records(read_lines(file)), _needed(elements)))
+    except DamagedError as error:
+        by_lines = error.cause
+    file.seek(start)
+    try:
+        return concatenate(_text_blocks(Records(iter(_run_on(file, elements))), _needed(elements)))
+    except DamagedError as error:
+        raise damaged(by_lines if error.cause == by_lines else f"{by_lines}, or {error.cause}") from None
+
+
+def _run_on(file: BinaryIO, elements: list[_Element]) -> list[Lines]:
+    """The records as if each had a line. They must use every value, or one lost or added would shift the rest."""
+    blocks = [(lines.values.copy(), np.repeat(lines.line_numbers, lines.counts)) for lines in read_lines(file)]
+    if not blocks:
+        raise cut_short()
+    values, line_of_value = map(np.concatenate, zip(*blocks, strict=True))
+    records, end = [], 0
     for element in elements:
-        n_left = element.count
-        while n_left:
-            if not lines and (lines := next(blocks, None)) is None:
-                raise cut_short()
-            records, lines = lines[:n_left], lines[n_left:]
-            n_left -= len(records)
+        starts, end = record_starts(values, end, element.count, [each.count_bytes > 0 for each in element.properties])
+        records.append(Lines(values, starts, np.diff(starts, append=end), np.zeros_like(starts), line_of_value[starts]))
+    if end < len(values):
+        raise damaged("there are more numbers than the header says")
+    return records
+
+
+def _text_blocks(records: Records, elements: list[_Element]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for element in elements:
+        for lines in records.take(element.count):
             if element.name == "vertex":
-                records.require(records.counts >= len(element.properties), "has too few numbers")
-                yield records.points([element.place(axis) for axis in "xyz"]), NO_TRIANGLES
+                places = _text_places(lines, element.properties)
+                yield lines.points([places[element.place(axis)] for axis in "xyz"]), NO_TRIANGLES
             elif element.name == "face":
-                yield NO_POINTS, _text_faces(records, element)
+                *_, start, end = _text_places(lines, element.properties[: _corner_list(element) + 1])
+                yield NO_POINTS, triangulate(lines.values, lines.starts + start + 1, end - start - 1)
 
 
-def _text_faces(records: Lines, faces: _Element) -> np.ndarray:
-    end = np.zeros(len(records), np.int64)
-    for each in faces.properties[: _corner_list(faces) + 1]:
-        counts = records.column(end) if each.count_bytes else np.zeros(len(records))
-        records.require((counts >= 0) & (end + counts < records.counts), "has too few numbers")
-        counts = counts.astype(np.int64)
-        end += 1 + counts
-    return triangulate(records.values, records.starts + end - counts, counts)
+def _text_places(lines: Lines, properties: list[_Property]) -> list[Any]:
+    """Where each property starts in each line, and where the last one ends. It is one number until the first list."""
+    places: list[Any] = [0]
+    for each in properties:
+        n_items = lines.column(places[-1]) if each.count_bytes else np.zeros(())
+        lines.require((n_items >= 0) & (places[-1] + n_items < lines.counts), "has too few numbers")
+        places.append(places[-1] + 1 + n_items.astype(np.int64))
+    return places
 
 
 def _binary(file: BinaryIO, elements: list[_Element], big_endian: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for element in elements:
         if element.name == "vertex":
-            if any(each.count_bytes for each in element.properties):
-                raise damaged("the vertex element holds a list, which is not supported")
-            records = read_array(file, np.dtype([("", each.dtype) for each in element.properties]), element.count)
-            yield np.stack([records[f"f{element.place(axis)}"] for axis in "xyz"], 1, dtype=np.float32), NO_TRIANGLES
+            yield np.stack(_binary_axes(file, element, big_endian), 1, dtype=np.float32), NO_TRIANGLES
         else:
-            corners, counts = _binary_corners(file, element, big_endian)
+            wanted = _corner_list(element) if element.name == "face" else -1
+            corners, counts = _binary_property(file, element, wanted, np.dtype(np.int32), big_endian)
             yield NO_POINTS, triangulate(corners, np.cumsum(counts, dtype=np.int32) - counts, counts)
 
 
-def _binary_corners(file: BinaryIO, element: _Element, big_endian: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Read past `element`. If it holds faces, return their corners, end to end, and each one's number of them."""
-    wanted = _corner_list(element) if element.name == "face" else -1
+def _binary_axes(file: BinaryIO, vertices: _Element, big_endian: bool) -> list[np.ndarray]:
+    places = [vertices.place(axis) for axis in "xyz"]
+    if not any(each.count_bytes for each in vertices.properties):
+        records = read_array(file, np.dtype([("", each.dtype) for each in vertices.properties]), vertices.count)
+        return [records[f"f{place}"] for place in places]
+    start, axes = file.tell(), []
+    for place in places:
+        file.seek(start)
+        dtype = vertices.properties[place].dtype.newbyteorder("=")
+        bits, counts = _binary_property(file, vertices, place, np.dtype(f"i{dtype.itemsize}"), big_endian)
+        axes.append(bits[: counts.sum()].view(dtype))
+    return axes
+
+
+def _binary_property(
+    file: BinaryIO, element: _Element, wanted: int, dtype: np.dtype, big_endian: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Read past `element`. Return the items of property `wanted` as integers, end to end, and each record's count."""
     start = file.tell()
     data = read_array(file, "u1", bytes_left(file))
     sizes = np.array([(each.count_bytes, each.dtype.itemsize) for each in element.properties])
-    items = np.empty(len(data) // sizes[wanted, 1], np.int32)
+    items = np.empty(len(data) // sizes[wanted, 1], dtype)
     counts = np.zeros(element.count, np.int32)
     end = _walk(data, sizes, wanted, big_endian, items, counts)
     if end < 0:

@@ -1,4 +1,4 @@
-"""The RealSense Viewer's `.raw` frames: bare 16-bit depths, described by the metadata file saved with them."""
+"""RealSense `.raw` frames, from the Viewer or `rs-convert`: bare 16-bit depths, with no header."""
 
 import math
 import re
@@ -6,21 +6,27 @@ from pathlib import Path
 
 from nasion.errors import ScanError
 from nasion.readers import camera
-from nasion.readers.source import Geometry, ReadOptions, Source, bytes_left, check_size, read_array
+from nasion.readers.source import DamagedError, Depths, ReadOptions, Source, bytes_left, check_size, read_array
+
+# `rs-convert` saves no size, but no two of the cameras' depth modes have the same number of pixels.
+_MODES = [(100, 848), (144, 256), (240, 320), (240, 424), (270, 480), (360, 640), (400, 640), (480, 640), (480, 848)]
+_MODES += [(720, 1280), (768, 1024), (800, 1280)]
 
 
-def parse(source: Source) -> Geometry:
-    found = camera.find_camera(source, None) if source.side_files else None
-    if found is None or found.shape is None:
-        raise ScanError("the size of the image is unknown", f"Put {_metadata(source.path).name} beside it.")
-    n_pixels = math.prod(found.shape)
-    check_size(n_pixels)
-    if bytes_left(source.file) != 2 * n_pixels:
-        raise ScanError(
-            "the file is not {1} x {0} depths of 16 bits, as its metadata says".format(*found.shape),
+def parse(source: Source) -> Depths:
+    n_bytes = bytes_left(source.file)
+    stated = camera.find_intrinsics(source, None).shape if source.side_files else None
+    shape = stated or next((mode for mode in _MODES if 2 * math.prod(mode) == n_bytes), None)
+    if shape is None:
+        remedy = f"Put {_metadata(source.path).name} beside it, or give intrinsics that state a width and a height."
+        raise ScanError("the size of the image is unknown", remedy)
+    check_size(math.prod(shape))
+    if n_bytes != 2 * math.prod(shape):
+        raise DamagedError(
+            "the file is not {1} x {0} depths of 16 bits, as its metadata says".format(*shape),
             "Use the depth stream's .raw file and its own metadata.",
         )
-    return camera.unproject(read_array(source.file, "<u2", n_pixels).reshape(found.shape), found, source.options)
+    return camera.depth_image(read_array(source.file, "<u2", math.prod(shape)).reshape(shape), source)
 
 
 def companions(path: Path, options: ReadOptions) -> list[Path]:
@@ -30,7 +36,7 @@ def companions(path: Path, options: ReadOptions) -> list[Path]:
 
 
 def holds_scan(source: Source) -> bool:
-    """The Viewer saves its other streams as `.raw` too, and ends each file's name with the stream's."""
+    """The other streams are saved as `.raw` too. A file's name ends with its stream's, and perhaps a time."""
     return not re.search(r"(color|infrared|confidence|fisheye)[ _\d.]*$", source.path.stem, re.IGNORECASE)
 
 

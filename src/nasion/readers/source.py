@@ -1,19 +1,30 @@
 """What every reader is given and what it gives back, and the limits that all of them keep."""
 
+import io
 import os
+import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from nasion.depth import Camera
 from nasion.errors import ScanError
-from nasion.scan import MAX_POINTS, Units
+from nasion.readers.numbers import parse_point as parse_point
+from nasion.scan import MAX_POINTS, Scan, Units
 
 MAX_TRIANGLES = 2 * MAX_POINTS
 MAX_FILE_BYTES = 2 << 30
+MAX_INTRINSICS_BYTES = 1 << 20
+# For what a library unpacks whole: an archive, a block of points or a chunk of a recording.
+MAX_UNPACKED_BYTES = 512 << 20
 
 # What Python and its libraries raise where a header lacks a field, or holds nonsense in one.
 MALFORMED = (
@@ -24,8 +35,17 @@ MALFORMED = (
     SyntaxError,
     TypeError,
     ValueError,
+    struct.error,
     zlib.error,
 )
+# Given every code page to choose from, the detector misreads most short tables that have an accent in them.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+IntrinsicsLike = str | os.PathLike[str] | ArrayLike
+
+
+class DamagedError(ScanError):
+    """The bytes are at fault, and not the way that they were asked to be read: the next frame may be sound."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +54,16 @@ class ReadOptions:
 
     units: Units | None = None
     scale: float | None = None
-    intrinsics: str | os.PathLike[str] | None = None
+    intrinsics: IntrinsicsLike | None = None
     depth_unit: float | None = None
     nose: tuple[float, float, float] | None = None
+    mirrored: bool = False
+
+    def __post_init__(self) -> None:
+        # As a tuple, they can be hashed, printed in full and saved as JSON.
+        if not isinstance(self.intrinsics, str | os.PathLike | None):
+            camera = Camera.of(self.intrinsics)
+            object.__setattr__(self, "intrinsics", (camera.fx, camera.fy, camera.cx, camera.cy))
 
 
 @dataclass(frozen=True)
@@ -58,22 +85,88 @@ class Geometry:
     scale: float | None = None
     sensor: np.ndarray | None = None
 
+    def scan(self, options: ReadOptions, name: str) -> Scan:
+        return Scan(
+            self.points,
+            self.triangles,
+            units=options.units,
+            scale=self.scale if options.units is None and options.scale is None else options.scale,
+            sensor=self.sensor,
+            nose=options.nose,
+            mirrored=options.mirrored,
+            source=name,
+        )
 
-def parse_point(text: str) -> tuple[float, float, float]:
-    """A point as people type it: X,Y,Z."""
+
+@dataclass(frozen=True)
+class Depths:
+    """The arguments of `Scan.from_depth`, as far as the file gives them."""
+
+    values: np.ndarray
+    camera: Camera
+    depth_unit: float | None = None
+
+    def scan(self, options: ReadOptions, name: str) -> Scan:
+        return Scan.from_depth(
+            self.values,
+            self.camera,
+            depth_unit=self.depth_unit if options.depth_unit is None else options.depth_unit,
+            mirrored=options.mirrored,
+            units=options.units,
+            scale=options.scale,
+            nose=options.nose,
+            source=name,
+        )
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put a file's name on whatever goes wrong while it is read."""
     try:
-        x, y, z = map(float, text.split(","))
-    except ValueError:
-        raise ScanError(f"{text!r} is not a point", "Give three numbers, as in 12,-3.5,410.") from None
-    return x, y, z
+        yield
+    except ScanError as error:
+        raise type(error)(error.cause, error.remedy, name) from None
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise ScanError(cause, "Check the path and its permissions.", error.filename or name) from None
+    except MemoryError:
+        raise ScanError("there is not enough memory to read it", "Crop or thin the scan.", name) from None
+
+
+@contextmanager
+def refusing(cause: str, *errors: type[Exception]) -> Iterator[None]:
+    """Report as damage what a parser raises on nonsense: the usual errors, and these of a library's own."""
+    expected: tuple[type[Exception], ...] = (*MALFORMED, *errors)
+    try:
+        yield
+    except expected as error:
+        raise damaged(cause) from error
+
+
+def library(name: str, extra: str) -> ModuleType:
+    """Import a library that comes with one of nasion's extras."""
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        remedy = f'Install the `{extra}` extra: in nasion\'s folder, run pip install ".[{extra}]".'
+        raise ScanError(f"reading this needs {error.name}, which is not installed", remedy) from None
+    except ImportError as error:
+        raise ScanError(f"{name} cannot be loaded ({error})", "Install the system library that it names.") from None
 
 
 def damaged(cause: str) -> ScanError:
-    return ScanError(cause, "Copy or export the file again.")
+    return DamagedError(cause, "Copy or export the file again.")
 
 
 def cut_short() -> ScanError:
     return damaged("the file is cut short")
+
+
+def past_limit(limit: int, things: str) -> ScanError:
+    return ScanError(
+        f"the file has, or claims to have, more than the limit of {limit:,} {things}",
+        "Crop or thin the scan, or export it again if it is damaged.",
+    )
 
 
 def check_limit(count: int, limit: int, things: str) -> None:
@@ -81,10 +174,7 @@ def check_limit(count: int, limit: int, things: str) -> None:
     if count < 0:
         raise damaged(f"the file claims {count:,} {things}")
     if count > limit:
-        raise ScanError(
-            f"the file has, or claims to have, more than the limit of {limit:,} {things}",
-            "Crop or thin the scan, or export it again if it is damaged.",
-        )
+        raise past_limit(limit, things)
 
 
 def check_size(n_points: int, n_triangles: int = 0) -> None:
@@ -117,8 +207,19 @@ def read_header(file: BinaryIO, last: str) -> list[list[str]]:
 
 
 def encoding_of(sample: bytes) -> str:
-    """The encoding of a file that a spreadsheet may have saved."""
-    from charset_normalizer import from_bytes
+    """The encoding of text that an editor or a spreadsheet may have saved. Valid UTF-8 is always UTF-8."""
+    if sample.isascii() and 0 not in sample[:4]:  # Loading the detector would add a tenth of a second to a command.
+        return "utf-8"
+    import chardet
 
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
-    return "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)["encoding"]
+    return "utf-8-sig" if found in (None, "ascii") else str(found).lower()
+
+
+def as_bytewise_text(file: BinaryIO) -> BinaryIO:
+    """The file, or a copy in UTF-8 if an editor has saved it with two or four bytes to a character."""
+    start = file.read(16)
+    file.seek(0)
+    if not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return file
+    return io.BytesIO(file.read().decode(encoding_of(start), "replace").encode())

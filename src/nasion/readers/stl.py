@@ -5,7 +5,7 @@ from typing import BinaryIO
 import numpy as np
 
 from nasion.readers.mesh import NO_POINTS, weld
-from nasion.readers.source import Geometry, Source, bytes_left, check_size, cut_short, read_array
+from nasion.readers.source import Geometry, Source, as_bytewise_text, bytes_left, check_size, cut_short, read_array
 from nasion.readers.text import read_lines
 
 _HEADER_BYTES = 84
@@ -14,10 +14,14 @@ _FACETS_A_BLOCK = 1 << 16
 
 
 def parse(source: Source) -> Geometry:
-    header = source.file.read(_HEADER_BYTES)
+    # A binary file may begin with anything, a byte-order mark included, but it has an exact size.
+    n_bytes, n_facets = bytes_left(source.file), int.from_bytes(source.file.read(_HEADER_BYTES)[-4:], "little")
+    source.file.seek(0)
+    file = source.file if n_bytes == _HEADER_BYTES + n_facets * _FACET.itemsize else as_bytewise_text(source.file)
+    header = file.read(_HEADER_BYTES)
     # A binary file may begin with "solid" too, but its count of facets ends in a byte that text never holds.
     is_text = b"solid" in header.lower() and header[-1] >= ord("\t")
-    points, index = _text(source.file) if is_text else _binary(source.file, header)
+    points, index = _text(file) if is_text else _binary(file, header)
     return Geometry(points, index.reshape(-1, 3))
 
 

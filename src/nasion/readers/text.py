@@ -5,14 +5,16 @@ Text is taken a block at a time, so that memory follows the size of the scan and
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 
 from nasion.jit import kernel
-from nasion.readers.source import check_limit, damaged
+from nasion.readers.numbers import MINUS
+from nasion.readers.source import MAX_TRIANGLES, check_limit, cut_short, damaged
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 32 << 20
@@ -58,8 +60,14 @@ class Syntax:
             kinds[list(characters.encode())] = kind
         return kinds
 
+    def encoded(self, text: str) -> bytes:
+        """`text` as the tokenizer takes it."""
+        return self.rewrite(text).replace(MINUS, "-").encode()
+
 
 PLAIN = Syntax()
+# For formats without delimiters, some of whose exporters follow the locale.
+DECIMAL_COMMAS = Syntax(rewrite=lambda text: text.replace(",", "."))
 
 
 @dataclass(frozen=True)
@@ -103,9 +111,27 @@ class Lines:
         self.require(values != WORD, "has something else where a number should be")
         return values
 
-    def points(self, places: Sequence[int]) -> np.ndarray:
+    def points(self, places: Sequence[int | np.ndarray]) -> np.ndarray:
         """The (n, 3) float32 points whose x, y and z are at these places in each line."""
         return np.stack([self.column(place) for place in places], axis=1, dtype=np.float32)
+
+
+class Records:
+    """Hands out the lines of a text by the number, for formats whose header says how many there are of each kind."""
+
+    def __init__(self, blocks: Iterator[Lines]) -> None:
+        self._blocks = blocks
+        self._lines: Lines | None = None
+
+    def take(self, count: int) -> Iterator[Lines]:
+        """The next `count` lines, in blocks."""
+        while count:
+            lines = self._lines or next(self._blocks, None)
+            if lines is None:
+                raise cut_short()
+            taken, self._lines = lines[:count], lines[count:]
+            count -= len(taken)
+            yield taken
 
 
 def read_lines(file: BinaryIO, syntax: Syntax = PLAIN) -> Iterator[Lines]:
@@ -113,14 +139,40 @@ def read_lines(file: BinaryIO, syntax: Syntax = PLAIN) -> Iterator[Lines]:
     header_size = file.tell()
     file.seek(0)
     line_number = 1 + file.read(header_size).count(b"\n")
-    with io.TextIOWrapper(file, syntax.encoding, errors="replace") as stream:
+    with _text_of(file, syntax.encoding) as stream:
         while text := stream.read(BLOCK_BYTES):
             text += stream.readline(MAX_LINE_BYTES)
             # OBJ continues a line after a backslash.
             while text.endswith("\\\n") and len(text) < MAX_LINE_BYTES and (more := stream.readline(MAX_LINE_BYTES)):
                 text += more
-            lines, line_number = tokenize(syntax.rewrite(text).encode(), syntax, line_number)
+            lines, line_number = tokenize(syntax.encoded(text), syntax, line_number)
             yield lines
+
+
+def numbers_in(text: bytes, place: slice, dtype: type, syntax: Syntax = PLAIN) -> np.ndarray:
+    """The numbers in a stretch of `text` that holds nothing else, whatever its lines."""
+    numbers: np.ndarray = np.empty(min(max(place.stop - place.start + 1, 0) // 2, 4 * MAX_TRIANGLES), dtype)
+    start, n_numbers = place.start, 0
+    while start < place.stop:
+        end = text.find(b"\n", start + BLOCK_BYTES, place.stop) + 1 or place.stop
+        values = tokenize(syntax.encoded(text[start:end].decode(errors="replace")), syntax)[0].values
+        if (values == WORD).any():
+            raise damaged("a list of numbers holds something else")
+        check_limit(n_numbers + len(values), len(numbers), "numbers in a list")
+        numbers[n_numbers : n_numbers + len(values)] = values
+        start, n_numbers = end, n_numbers + len(values)
+    return numbers[:n_numbers]
+
+
+@contextmanager
+def _text_of(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
+    """The file as text. It stays open, so that it can be read again."""
+    stream = io.TextIOWrapper(file, encoding, errors="replace")
+    try:
+        yield stream
+    finally:
+        if not file.closed:
+            stream.detach()
 
 
 def tokenize(text: bytes, syntax: Syntax, line_number: int = 1) -> tuple[Lines, int]:

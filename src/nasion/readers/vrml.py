@@ -12,8 +12,8 @@ from nasion.errors import ScanError
 from nasion.geometry.rigid import motion, move, rotation_about
 from nasion.readers.gzipped import unpacked
 from nasion.readers.mesh import MAX_NESTING, MAX_NODES, NO_POINTS, Part, assemble, triangulate
-from nasion.readers.source import MAX_TRIANGLES, Geometry, Source, bytes_left, check_limit, cut_short, damaged
-from nasion.readers.text import BLOCK_BYTES, WORD, Syntax, tokenize
+from nasion.readers.source import Geometry, Source, bytes_left, check_limit, cut_short, damaged
+from nasion.readers.text import Syntax, numbers_in
 
 _MAX_TOKENS = 10 * MAX_NODES
 _GAP = rb"(?:[\s,]++|#[^\r\n]*+)*+"
@@ -94,7 +94,7 @@ def _scene(text: bytes) -> _Node:
         elif kind == "number":
             node.fields[words[2]] = [*node.fields.get(words[2], [])[:16], text[token]]  # A matrix is the longest.
         elif kind == "list" and (dtype := _LISTS.get((node.kind, words[2]))):
-            node.fields[words[2]] = _numbers(text, token, dtype)
+            node.fields[words[2]] = numbers_in(text, token, dtype, _SYNTAX)
         elif kind == "mark" and text[token] == b"{":
             open_nodes.append(_Node(words[2]))
             check_limit(len(open_nodes), MAX_NESTING, "levels of nodes")
@@ -130,20 +130,6 @@ def _tokens(text: bytes) -> Iterator[tuple[str | None, slice]]:
             raise cut_short()
         yield "list", slice(at, end)
         at = end + 1
-
-
-def _numbers(text: bytes, place: slice, dtype: type) -> np.ndarray:
-    numbers: np.ndarray = np.empty(min((place.stop - place.start + 1) // 2, 4 * MAX_TRIANGLES), dtype)
-    start, n_numbers = place.start, 0
-    while start < place.stop:
-        end = text.find(b"\n", start + BLOCK_BYTES, place.stop) + 1 or place.stop
-        values = tokenize(text[start:end], _SYNTAX)[0].values
-        if (values == WORD).any():
-            raise damaged("a list of numbers holds something else")
-        check_limit(n_numbers + len(values), len(numbers), "numbers in a list")
-        numbers[n_numbers : n_numbers + len(values)] = values
-        start, n_numbers = end, n_numbers + len(values)
-    return numbers[:n_numbers]
 
 
 def _visit(node: _Node, state: _State, depth: int) -> Iterator[Part | None]:

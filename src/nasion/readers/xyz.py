@@ -1,25 +1,32 @@
-"""Clouds as text, a point to a line: XYZ, ASC, PTS, CSV and TXT, as scanners and spreadsheets save them."""
+"""Tables of text as scanners and spreadsheets save them: a cloud with a point to a line, or a depth image."""
 
 import re
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from nasion.errors import ScanError
+from nasion.readers import camera
 from nasion.readers.mesh import NO_TRIANGLES, concatenate
-from nasion.readers.source import Geometry, Source, bytes_left, encoding_of
-from nasion.readers.text import Syntax, read_lines, tokenize
+from nasion.readers.numbers import NumberStyle
+from nasion.readers.source import Depths, Geometry, ReadOptions, Source, bytes_left, check_size, encoding_of
+from nasion.readers.text import WORD, Lines, Syntax, read_lines, tokenize
 
 _SAMPLE_BYTES = 1 << 14
+# A row of a depth image may be longer than that. This holds several of the longest.
+_WIDE_SAMPLE_BYTES = 1 << 18
+# Colours, normals and other fields may follow x, y and z. A table with more unnamed columns than this is an image.
+_MAX_COLUMNS = 31
 # More than any list of landmarks has, and half the points of the coarsest usable scan.
 _MIN_LINES = 500
 _QUOTED = re.compile(r'"[^"\n]*"')
 _MAX_TITLE_ROWS = 50
-_AXIS = re.compile(r"\W*([xyz])(?:[ _](?:mm|cm|m|in))?\W*", re.IGNORECASE)
+_AXIS = re.compile(r"\W*([xyz]|depth)(?:[ _](?:mm|cm|m|in))?\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,45 +36,89 @@ class _Layout:
     places: list[int]
     # Without a delimiter, a line that has lost a value has its other columns out of place.
     min_values: int
+    # The width of a depth image, or 0 for a cloud.
+    n_columns: int
 
 
-def parse(source: Source) -> Geometry:
-    return concatenate((points, NO_TRIANGLES) for points in _blocks(source.file, _layout(source.file)))
+def parse(source: Source) -> Geometry | Depths:
+    layout = _layout(source.file)
+    if not layout.n_columns:
+        return concatenate((lines.points(layout.places), NO_TRIANGLES) for lines in _blocks(source.file, layout))
+    table = _table(source.file, layout)
+    return Geometry(table.T) if len(table) == 3 else camera.depth_image(table, source)
+
+
+def companions(path: Path, options: ReadOptions) -> list[Path]:
+    with path.open("rb") as file:
+        return camera.companions(path, options) if _layout(file).n_columns else []
 
 
 def holds_scan(source: Source) -> bool:
-    """Whether this is a cloud, rather than notes, a manifest or a few landmarks."""
+    """Whether this is a cloud or a depth image, rather than notes, a manifest or a few landmarks."""
     n_bytes = bytes_left(source.file)
-    sample = source.file.read(_SAMPLE_BYTES)
-    if len(sample.splitlines()) * n_bytes < _MIN_LINES * max(len(sample), 1):
-        return False
+    sample = _sample(source.file)
+    n_lines = len(sample.splitlines()) * n_bytes / max(len(sample), 1)
     try:
-        _layout(source.file)
+        if n_lines > _MAX_COLUMNS and _layout(source.file).n_columns:
+            return camera.is_described(source)
     except ScanError:
         return False
-    return True
+    return n_lines >= _MIN_LINES
 
 
-def _blocks(file: BinaryIO, layout: _Layout) -> Iterator[np.ndarray]:
+def _blocks(file: BinaryIO, layout: _Layout) -> Iterator[Lines]:
     for block in read_lines(file, layout.syntax):
         # A line of one value is a count of points, and one without a number is a heading or an empty row.
         has_number = np.logical_or.reduceat(np.isfinite(block.values), block.starts)
-        lines = block[has_number & (block.counts > 1) & (block.line_numbers >= layout.first_line)]
+        is_row = has_number | (block.counts == layout.n_columns)  # But in an image it is a row of holes.
+        lines = block[is_row & (block.counts > 1) & (block.line_numbers >= layout.first_line)]
         lines.require(lines.counts >= layout.min_values, "has too few numbers")
-        yield lines.points(layout.places)
+        yield lines
+
+
+def _table(file: BinaryIO, layout: _Layout) -> np.ndarray:
+    """Every number, as (rows, cols) float32."""
+    blocks, n_values = [], 0
+    for lines in _blocks(file, layout):
+        lines.require(lines.counts == layout.n_columns, f"does not have {layout.n_columns:,} numbers, like the others")
+        blocks.append(lines.values[lines.starts[:, None] + np.arange(layout.n_columns)].astype(np.float32))
+        lines.require((blocks[-1] != WORD).all(axis=1), "has something else where a number should be")
+        check_size(n_values := n_values + blocks[-1].size)
+    table = np.concatenate(blocks)
+    # pandas numbers the columns and the rows.
+    table = table[1:] if _counts_up(table[0, 1:-1]) else table
+    table = table[:, 1:] if len(table) > 3 and _counts_up(table[:, 0]) else table
+    # Cameras have even widths, so an empty last column that makes it odd is a delimiter at the end of each line.
+    return table[:, :-1] if table.shape[1] % 2 and np.isnan(table[:, -1]).all() else table
+
+
+def _counts_up(values: np.ndarray) -> bool:
+    return bool(values[0] in (0, 1, 2) and (np.diff(values) == 1).all())
+
+
+def _sample(file: BinaryIO) -> bytes:
+    file.seek(0)
+    sample = file.read(_SAMPLE_BYTES)
+    if len(sample.splitlines()) <= _MAX_TITLE_ROWS:
+        sample += file.read(_WIDE_SAMPLE_BYTES)
+    file.seek(0)
+    return sample
 
 
 def _layout(file: BinaryIO) -> _Layout:
     """Work out from the start of the file how its numbers are written, and which of them are x, y and z."""
-    file.seek(0)
-    sample = file.read(_SAMPLE_BYTES)
-    file.seek(0)
+    sample = _sample(file)
     encoding = encoding_of(sample)
     rows = re.split(r"\r\n?|\n", sample.decode(encoding, "replace"))
     syntax = _syntax(rows, encoding)
-    places = _named_places(rows, syntax.delimiter) or [0, 1, 2]
+    named = _named_places(rows, syntax.delimiter)
+    places = named or [0, 1, 2]
 
-    lines, _ = tokenize(syntax.rewrite("\n".join(rows)).encode(), syntax)
+    lines, _ = tokenize(syntax.encoded("\n".join(rows)), syntax)
+    wide = lines[(lines.counts > _MAX_COLUMNS) & (lines.values[lines.starts + lines.counts // 2] != WORD)]
+    if len(wide) and not named:
+        return _Layout(syntax, wide.line_numbers[0], places, 0, statistics.mode(wide.counts.tolist()))
+
     lines = lines[lines.counts > max(places)]
     coordinates = lines.values[lines.starts[:, None] + places]
     points = lines[np.isfinite(coordinates).all(axis=1)]
@@ -76,7 +127,7 @@ def _layout(file: BinaryIO) -> _Layout:
         raise ScanError("no line begins with three numbers", "Give x, y and z first, or name their columns.")
     first_line = points.line_numbers[0] if len(points) else len(rows)
     usual_count = statistics.mode(points.counts.tolist() or [0])
-    return _Layout(syntax, first_line, places, 0 if syntax.delimiter else usual_count)
+    return _Layout(syntax, first_line, places, 0 if syntax.delimiter else usual_count, 0)
 
 
 def _syntax(rows: list[str], encoding: str) -> Syntax:
@@ -88,27 +139,19 @@ def _syntax(rows: list[str], encoding: str) -> Syntax:
     # Three numbers have two gaps between them. A date and time has one.
     n_gaps = len(re.findall(r"\d[ \t]+(?=[-+]?\d)", _QUOTED.sub("0", text)))
     if delimiter or n_gaps > len(rows) or "," not in text:
-        return Syntax('"', delimiter, encoding=encoding, rewrite=_plain_numbers(text, delimiter))
-    plain = _plain_numbers("".join(_QUOTED.findall(text)) or text, ",")
-    return Syntax('"', ",", encoding=encoding, rewrite=partial(_QUOTED.sub, lambda field: plain(field[0])))
-
-
-def _plain_numbers(sample: str, delimiter: str) -> Callable[[str], str]:
-    """A function that rewrites numbers like those of `sample` with a decimal point and no thousands mark."""
-    marks = ".,'\xa0\u202f" + (" " if delimiter else "")
-    grouping = re.compile(rf"[{marks}](?<=\d.)(?=\d{{3}}[.,]\d)")
-    sample, is_grouped = grouping.subn("", sample)
-    # Any other comma among decimal points is ambiguous, so it is made into something that will be refused.
-    comma = "?" if re.search(r"\d\.\d", sample) else "."
-    return lambda text: (grouping.sub("", text) if is_grouped else text).replace(",", comma)
+        style = NumberStyle.of_text(text, spaces_part_numbers=not delimiter)
+        return Syntax('"', delimiter, encoding=encoding, rewrite=style.plain)
+    style = NumberStyle.of_text("".join(_QUOTED.findall(text)) or text.replace(",", ";"), spaces_part_numbers=False)
+    return Syntax('"', ",", encoding=encoding, rewrite=partial(_QUOTED.sub, lambda field: style.plain(field[0])))
 
 
 def _named_places(rows: list[str], delimiter: str) -> list[int] | None:
-    """The columns that a row of names calls x, y and z."""
+    """The columns that a row of names calls x, y and z. `rs-convert` calls z the depth."""
     for row in rows[:_MAX_TITLE_ROWS]:
-        row = re.sub(r"^[#/\s]+|\s*[(\[]\w{1,2}[)\]]", "", row)
+        row = re.sub(r"^[#/\s]+|\s*[(\[]\w+[)\]]", "", row)
         names = row.split(delimiter or ("\t" if "\t" in row else None))
         axes = [axis[1].lower() if (axis := _AXIS.fullmatch(name)) else "" for name in names]
-        if {"x", "y", "z"} <= set(axes):
-            return [axes.index(axis) for axis in "xyz"]
+        wanted = ["x", "y", "z" if "z" in axes else "depth"]
+        if set(wanted) <= set(axes):
+            return [axes.index(axis) for axis in wanted]
     return None

@@ -1,0 +1,159 @@
+"""Depth images, and the pinhole cameras that turn their pixels into points."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nasion.errors import ScanError
+from nasion.jit import kernel
+
+# Beyond this a coordinate is a filler for a missing point, like NaN.
+MAX_COORDINATE = 1e12
+# Cameras with 16 bits mark what is out of range with their largest value.
+_SATURATED = np.iinfo(np.uint16).max
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole camera, in pixels. The centre of the first pixel is (0, 0).
+
+    Attributes
+    ----------
+    distortion : k1, k2, p1, p2, k3, k4, k5, k6 of OpenCV's rational lens model, or the first few of them
+    """
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        # A focal length below this is a fraction of the image, or in metres.
+        if not (min(self.fx, self.fy) > 10 and math.isfinite(self.fx + self.fy + self.cx + self.cy)):
+            raise bad_intrinsics(f"the focal lengths {self.fx:g} and {self.fy:g} or the centre are not in pixels")
+        if any(self.distortion[8:]):
+            raise ScanError("the lens model has more than eight terms", "Undistort the image, or export a point cloud.")
+
+    @classmethod
+    def of(cls, numbers: ArrayLike, distortion: ArrayLike = ()) -> Self:
+        """The camera with this fx, fy, cx and cy, or with this matrix, which may be padded to 3 x 4 or 4 x 4."""
+        try:
+            given, terms = (np.asarray(each, float).ravel() for each in (numbers, distortion))
+        except (TypeError, ValueError):
+            raise bad_intrinsics("the intrinsics are not numbers") from None
+        if len(given) in (9, 12, 16):
+            matrix = given.reshape(-1, 3 if len(given) == 9 else 4)[:3, :3]
+            # Open3D and Apple write it column by column, and most other people row by row.
+            matrix = matrix.T if matrix[2, :2].any() else matrix
+            if matrix[2].tolist() != [0, 0, 1]:
+                raise bad_intrinsics("the matrix is not a camera's: its last row is not 0, 0, 1")
+            given = matrix[[0, 1, 0, 1], [0, 1, 2, 2]]
+        if len(given) != 4:
+            raise bad_intrinsics("the intrinsics are neither four numbers nor a 3 x 3 matrix")
+        fx, fy, cx, cy = given.tolist()
+        return cls(fx, fy, cx, cy, tuple(terms.tolist()))
+
+    def resized(self, factor: float) -> Self:
+        """The camera of the same view with `factor` times as many pixels along each side."""
+        cx, cy = ((centre + 0.5) * factor - 0.5 for centre in (self.cx, self.cy))
+        return replace(self, fx=self.fx * factor, fy=self.fy * factor, cx=cx, cy=cy)
+
+
+@dataclass(frozen=True, eq=False)
+class DepthImage:
+    """What a depth camera saw.
+
+    Attributes
+    ----------
+    steps : (rows, cols) uint16 or float32
+        Distances along the camera's axis. Nothing was measured where one is zero or less, not finite, or saturated.
+    step_mm : millimetres in one step
+    """
+
+    steps: np.ndarray
+    step_mm: float
+    camera: Camera
+
+    def unproject(self) -> tuple[np.ndarray, np.ndarray]:
+        """The measured pixels as (n, 3) float32 points, and each pixel's index into them or -1.
+
+        The points are in mm: x to the right, y down and z away from the camera.
+        """
+        limit = _SATURATED if self.steps.dtype == np.uint16 else MAX_COORDINATE / self.step_mm
+        points, grid = np.empty((self.steps.size, 3), np.float32), np.empty(self.steps.shape, np.int32)
+        rays = _rays(self.camera, self.steps.shape)
+        return points[: _unproject(self.steps, np.float32(self.step_mm), np.float32(limit), *rays, points, grid)], grid
+
+    def mirror(self) -> Self:
+        """The image flipped from left to right, whose points are these with x negated."""
+        # Of the lens's terms only the fourth, p2, tells left from right.
+        terms = tuple(-term if place == 3 else term for place, term in enumerate(self.camera.distortion))
+        camera = replace(self.camera, cx=self.steps.shape[1] - 1 - self.camera.cx, distortion=terms)
+        return replace(self, steps=self.steps[:, ::-1].copy(), camera=camera)
+
+
+def bad_intrinsics(cause: str) -> ScanError:
+    return ScanError(cause, "Give the camera's intrinsics file, or its fx,fy,cx,cy in pixels, with --intrinsics.")
+
+
+def checked_step(step_mm: float) -> float:
+    if not 0 < step_mm < math.inf:
+        raise ScanError(f"the depth unit is {step_mm:g}", "Give the millimetres in one step with --depth-unit.")
+    return step_mm
+
+
+@lru_cache(maxsize=4)
+def _rays(camera: Camera, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's x and y at a depth of 1. x is NaN where the lens model cannot be inverted."""
+    rows, cols = np.indices(shape, np.float32, sparse=True)
+    x, y = (cols - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy
+    if any(camera.distortion):
+        with np.errstate(all="ignore"):
+            x, y = _undistorted(x, y, camera)
+    return np.broadcast_to(x, shape), np.broadcast_to(y, shape)
+
+
+def _undistorted(seen_x: np.ndarray, seen_y: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """Invert the lens model by fixed-point iteration."""
+    k1, k2, p1, p2, k3, k4, k5, k6 = (*camera.distortion, *[0.0] * 8)[:8]
+    x, y = seen_x, seen_y
+    for _ in range(30):
+        r2 = x * x + y * y
+        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        miss_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) - seen_x
+        miss_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) - seen_y
+        x, y = x - miss_x / radial, y - miss_y / radial
+        is_close = (abs(miss_x) + abs(miss_y)) * camera.fx < 0.02
+        if is_close.all():
+            break
+    return np.where(is_close, x, np.nan), y
+
+
+@kernel
+def _unproject(
+    steps: np.ndarray,
+    step_mm: np.float32,
+    limit: np.float32,
+    ray_x: np.ndarray,
+    ray_y: np.ndarray,
+    points: np.ndarray,
+    grid: np.ndarray,
+) -> int:
+    """Fill `grid` and the start of `points`, and return the number of points."""
+    n_points = 0
+    for row in range(steps.shape[0]):
+        for col in range(steps.shape[1]):
+            depth = np.float32(steps[row, col])
+            z = depth * step_mm
+            at = np.uint64(n_points)
+            # Every pixel is written and only some are kept, since holes fall where no branch predictor expects them.
+            points[at, 0], points[at, 1], points[at, 2] = ray_x[row, col] * z, ray_y[row, col] * z, z
+            is_measured = (depth > 0) & (depth < limit) & (ray_x[row, col] == ray_x[row, col])
+            grid[row, col] = (n_points + 1) * is_measured - 1
+            n_points += is_measured
+    return n_points
