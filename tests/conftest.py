@@ -56,7 +56,7 @@ def run_nasion():
     def run(*arguments, **options):
         command = [sys.executable, "-m", "nasion", *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-        assert "Traceback" not in result.stderr, result.stderr
+        assert "Traceback" not in result.stderr and "NASION_TRACEBACK" not in result.stderr, result.stderr
         return result
 
     return run

@@ -75,3 +75,14 @@ def test_evaluate_goes_on_after_ctrl_c_and_keeps_its_results_private(run_nasion,
     assert run_nasion(*command).returncode == 0
     assert kept == {file: file.stat().st_mtime_ns for file in kept}
     assert {file.stat().st_mode & 0o777 for file in tmp_path.rglob("*.*")} == {0o600}
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("raise MemoryError", "not enough memory"), ("1 / 0", "unexpected ZeroDivisionError at line 2")],
+)
+def test_no_failure_is_taken_for_no_match(fault, message):
+    program = f"import nasion.cli\ndef fail(**_): {fault}\nnasion.cli.app.commands['inspect'].callback = fail\n"
+    command = [sys.executable, "-c", program + "nasion.cli.main()", "inspect", "a.ply"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 2 and message in result.stderr and "Traceback" not in result.stderr

@@ -1,7 +1,9 @@
 """The command line: parse, call, print. Command modules import the library only when they run."""
 
 import gc
+import os
 import sys
+import traceback
 
 import click
 
@@ -68,8 +70,21 @@ def _run() -> int:
         complain(error)
     except OSError as error:
         complain(NasionError(str(error.strerror or error), "Check the path and the disk.", error.filename or ""))
+    except MemoryError:
+        complain(NasionError("there is not enough memory", "Close other programs, or use fewer or smaller scans."))
+    except Exception as error:
+        _report_fault(error)
     except SystemExit as end:  # Click has completed a word, the reader of a pipe has gone, or a user's method quit.
         if isinstance(end.code, str):
             say(end.code)
         return EXIT_ERROR if end.code else 0
     return EXIT_ERROR
+
+
+def _report_fault(error: Exception) -> None:
+    """A fault in nasion, a library or the user's own method. Python would end it with 1 too."""
+    if os.environ.get("NASION_TRACEBACK"):
+        traceback.print_exception(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"unexpected {type(error).__name__} at line {place.lineno} ({error})"
+    complain(NasionError(cause, "Set NASION_TRACEBACK=1 to see how it came about.", place.filename))
