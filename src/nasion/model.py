@@ -37,7 +37,8 @@ class Model:
     method : a trained method
     calibration : its thresholds for one-scan and enrolled references alike
     preparation : the preparation that it was trained with, and the only one it accepts
-    trained_on : the names of the user's subjects that it learnt from, which a fair test must leave out
+    trained_on : the names of the user's subjects that it learnt from, which a fair test must leave out.
+        The copy that a gallery carries loses the name of anyone who is removed from that gallery.
     """
 
     method: Method

@@ -1,7 +1,7 @@
 """What a model's file holds, exactly as the release that wrote it left it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import resources
@@ -95,6 +95,20 @@ class SavedModel:
             )
         except (ValueError, KeyError, TypeError):
             raise damaged(source) from None
+
+
+def with_fewer_names(data: bytes, keep: Callable[[list[str]], tuple[str, ...]], *, source: object = "") -> bytes | None:
+    """A model's file with only the names in `trained_on` that `keep` returns, or None if that is all of them.
+
+    Nothing else changes, not even the format, so whatever could read the file still can.
+    """
+    try:
+        header, arrays = archive.unpack(data)
+        names = header["trained_on"]
+    except (ValueError, KeyError):
+        raise damaged(source) from None
+    kept = keep(names)
+    return None if len(kept) == len(names) else archive.pack(header | {"trained_on": kept}, arrays)
 
 
 def format_1_baseline(method: str, preparation: str) -> Baseline | None:

@@ -1,6 +1,7 @@
 """A stand-in for preparation and for a method, so that tests can plant any score and run in milliseconds."""
 
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 
@@ -64,6 +65,13 @@ def make_read_only(patch):
     """Open every file as SQLite does when it may not be written. Permissions would not stop the superuser."""
     connect = sqlite3.connect
     patch.setattr(sqlite3, "connect", lambda name, **options: connect(name.replace("mode=rw", "mode=ro"), **options))
+
+
+def rename(path, names):
+    """Store names as release 0.1.0 allowed them, in a file as it laid them out."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.executemany("UPDATE subjects SET name = ?2 WHERE name = ?1", names.items())
+        db.executescript("DROP INDEX names_with_invisibles; UPDATE blocks SET data = NULL, version = version + 1")
 
 
 def install(patch):

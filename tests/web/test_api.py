@@ -125,6 +125,7 @@ def test_awkward_names_stay_text(client, gallery):
     ("route", "data", "scans", "said"),
     [
         ("enrol", {"subject": "a\nb"}, ["ada/neutral"], "control or invisible"),
+        ("enrol", {"subject": "\u3164"}, ["ada/neutral"], "is blank"),
         ("enrol", {}, ["ada/neutral"], "subject"),
         ("identify", {"fpir": "nan"}, ["ada/happy"], "not an error rate"),
         ("identify", {"nose": "1,2"}, ["ada/happy"], "not a point"),

@@ -76,6 +76,15 @@ def test_a_poor_scan_is_undecided_and_told_why(page, server, gallery, tmp_path):
     assert "stranger" not in page.locator("body").inner_text().lower()
 
 
+def test_a_person_called_a_stranger_is_not_shown_as_a_rejection(page, server, gallery):
+    gallery.enrol("A stranger", sample("ada/neutral"))
+    page.goto(server.link)
+    choose(page, sample("ada/happy"), CAMERA)
+    expect(page.locator("#verdict")).to_have_text("Enrolled as “A stranger”")
+    choose(page, sample("ben/happy"))
+    expect(page.locator("#verdict")).to_have_text("A stranger")
+
+
 def test_everything_can_be_done_by_keyboard(page, server, gallery):
     def tab_to(selector):
         for _ in range(20):

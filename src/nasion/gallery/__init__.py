@@ -4,10 +4,12 @@ from nasion.gallery.decisions import Candidate, Comparison, Identification, comp
 from nasion.gallery.enrolment import ConflictError, Enrolment
 from nasion.gallery.file import BusyError, NoGalleryError
 from nasion.gallery.gallery import Gallery
+from nasion.gallery.names import BadNameError
 from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject
 from nasion.gallery.thresholds import CalibrationReport
 
 __all__ = [
+    "BadNameError",
     "BusyError",
     "CalibrationReport",
     "Candidate",

@@ -1,7 +1,6 @@
-"""What a scan and its subject's name must pass to be enrolled."""
+"""What a scan must pass to be enrolled."""
 
 import hashlib
-import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -16,11 +15,6 @@ from nasion.gallery.surface import pack_surface
 from nasion.model import Model
 from nasion.preparation import measured_surface
 from nasion.readers import ScanLike, as_scan
-
-MAX_NAME_LENGTH = 200
-# Persian and Indic names need these two; any other invisible character only disguises a name.
-_JOINERS = "\u200c\u200d"
-_INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 # A scan is clearly someone else's at a score that one newcomer in a thousand reaches against anyone enrolled,
 _CLEARLY_ANOTHER_FPIR = 0.001
@@ -62,18 +56,6 @@ class Applicant:
     template: np.ndarray
     surface: bytes
     advice: tuple[str, ...]
-
-
-def subject_name(text: str) -> str:
-    """A name as it is stored: the same however its accents and spaces were typed. Letter case counts."""
-    if not isinstance(text, str):
-        raise GalleryError("the subject's name is not text", "Give the name first, as a string, and then the scan.")
-    name = text.strip()
-    if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise GalleryError(f"the subject's name has {len(name):,} characters", f"Use 1 to {MAX_NAME_LENGTH}.")
-    if not name.strip(_JOINERS) or any(unicodedata.category(c) in _INVISIBLE and c not in _JOINERS for c in name):
-        raise GalleryError(f"the name {name!r} holds a control or invisible character", "Type it again without.")
-    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:

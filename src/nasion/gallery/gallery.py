@@ -1,9 +1,11 @@
 """The gallery as its users see it."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,13 +16,16 @@ from nasion.errors import GalleryError, NasionError, ScanError
 from nasion.face import Face
 from nasion.gallery import thresholds
 from nasion.gallery.decisions import Comparison, Identification, advice_on, error_rate, identification
-from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply, subject_name
+from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply
 from nasion.gallery.file import BusyError, GalleryFile
-from nasion.gallery.reencoding import ModelKeeper, check_room, reencode
+from nasion.gallery.names import Spellings, escaped, subject_name
+from nasion.gallery.reencoding import ModelKeeper, check_room, reencode, without_erased_names
 from nasion.gallery.search import Indexes, Search
 from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject, Tables
 from nasion.model import Model, ModelLike, choose_model
 from nasion.readers import ScanLike
+
+logger = logging.getLogger(__name__)
 
 # `enrol_all` commits this many at a time, which bounds both its memory and the work that a kill can undo.
 _BATCH_SIZE = 256
@@ -79,6 +84,8 @@ class Gallery:
 
         Raises
         ------
+        BadNameError
+            If the name is blank, too long or holds a control character.
         ScanError
             If a scan cannot be read, or does not show exactly one face.
         ConflictError
@@ -114,9 +121,10 @@ class Gallery:
 
         `fmr` is the share of impostors that may match: 0.001, unless the gallery was calibrated for another.
         """
-        subject, model = subject_name(subject), self._models.current()
+        model = self._models.current()
         face = model.prepare(scan)
         with self._searching(model) as tables:
+            subject = tables.spelling(subject)
             threshold = tables.settings.calibration_for(model).threshold(error_rate(fmr, tables.settings.fmr))
             search = self._indexes.search(tables, model.method, subject)
         score = search.score(subject, model.encode(face))
@@ -150,7 +158,7 @@ class Gallery:
     def scans(self, subject: str | None = None) -> list[StoredScan]:
         """The scans of one subject or of everyone, oldest first."""
         with self._file.reading() as tables:
-            return tables.scans(None if subject is None else subject_name(subject))
+            return tables.scans(None if subject is None else tables.spelling(subject))
 
     def face(self, subject: str, *, scan_id: int | None = None) -> Face:
         """A subject's face, prepared again from one of their stored scans: by default the oldest usable one."""
@@ -160,11 +168,23 @@ class Gallery:
         return model.prepare(surface.scan())
 
     def remove(self, subject: str, *, scan_id: int | None = None) -> list[StoredScan]:
-        """Erase a subject, or one scan of theirs, without trace in the file. Returns the scans that are gone."""
+        """Erase a subject, or one scan of theirs, and return the scans that are gone.
+
+        With the last scan goes the name, also from the `trained_on` of a model that the gallery carries. What that
+        model has learnt from them stays. A name that only the model holds is erased too, and no scan is returned.
+        """
         with self._file.writing() as tables:
-            scans = _chosen_scans(tables, subject, scan_id)
-            tables.remove(scans[0].subject, [scan.scan_id for scan in scans])
+            name = tables.spelling(subject)
+            is_in_model_alone = scan_id is None and not tables.is_enrolled(name) and tables.erase_from_model(name)
+            scans = [] if is_in_model_alone else _chosen_scans(tables, subject, scan_id)
+            if scans:
+                tables.remove(name, [scan.scan_id for scan in scans])
+            remaining = tables.names_like([name])
         self._indexes = Indexes()
+        if name not in remaining:
+            self._models.forget(name)
+            if remaining:
+                logger.warning(f"{self._file.name}: a name that looks the same is still enrolled. See `nasion list`.")
         return scans
 
     def backup(self, path: str | os.PathLike[str]) -> None:
@@ -203,18 +223,24 @@ class Gallery:
             raise NasionError("no model was chosen", "Give --method or --model.")
         chosen = choose_model(method, model, preparation)
         with self._file.writing() as tables:
+            if chosen.fingerprint == tables.settings.fingerprint:
+                chosen = without_erased_names(chosen, tables)
             reencode(tables, chosen, carry=model is not None)
         self._models = ModelKeeper(self._file, None, None if model is None else chosen, None)
 
     def _applicants(self, entries: Iterable[tuple[str, ScanLike]]) -> tuple[Model, Iterator[Applicant | ScanError]]:
         """Check the names and the room at once, and then start on the scans."""
-        named = [(subject_name(subject), scan) for subject, scan in entries]
+        typed = [(subject_name(subject), scan) for subject, scan in entries]
         model = self._models.current_or_first(to_write=True)
-        n_scans = Counter(subject for subject, _ in named)
-        if model.method.max_scans is not None and self.exists():
+        spellings, n_held = Spellings(), Counter[str]()
+        if self.exists():
             with self._file.reading() as tables:
-                # The fewest there can be: a batch that is run again brings scans that the gallery already has.
-                n_scans |= Counter({held.subject: held.n_scans for held in tables.subjects()})
+                spellings = Spellings(tables.names_like(subject for subject, _ in typed))
+                if model.method.max_scans is not None:
+                    n_held.update({held.subject: held.n_scans for held in tables.subjects()})
+        named = [(spellings.find_or_add(subject), scan) for subject, scan in typed]
+        # The fewest there can be: a batch that is run again brings scans that the gallery already has.
+        n_scans = Counter(subject for subject, _ in named) | n_held
         check_room(model, n_scans.total(), self._file.name)
         return model, parallel.each(partial(apply, model), named, label="Enrolling")
 
@@ -222,6 +248,8 @@ class Gallery:
         self, tables: Tables, model: Model, applicants: Sequence[Applicant], force: bool
     ) -> list[Enrolment | NasionError]:
         """Screen and store under one lock, so that two writers cannot each miss the other's person."""
+        spellings = Spellings(tables.names_like(new.subject for new in applicants))
+        applicants = [replace(new, subject=spellings.find_or_add(new.subject)) for new in applicants]
         screening = None
         if not force:
             search = self._indexes.search(tables, model.method)
@@ -265,9 +293,9 @@ def _check_model(tables: Tables, model: Model) -> None:
 
 
 def _chosen_scans(tables: Tables, subject: str, scan_id: int | None) -> list[StoredScan]:
-    scans = [scan for scan in tables.scans(subject_name(subject)) if scan_id in (None, scan.scan_id)]
+    scans = [scan for scan in tables.scans(tables.spelling(subject)) if scan_id in (None, scan.scan_id)]
     if not scans:
-        raise NotEnrolledError(f"{subject!r} has no scan {scan_id}", "See `nasion list --scans`.", tables.name)
+        raise NotEnrolledError(f"{escaped(subject)} has no scan {scan_id}", "See `nasion list --scans`.", tables.name)
     return scans
 
 

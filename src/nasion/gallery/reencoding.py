@@ -3,6 +3,7 @@
 import logging
 import threading
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from nasion import parallel
 from nasion.errors import GalleryError, ScanError
 from nasion.gallery.file import GalleryFile, MemoryCopy, ReadOnlyError
+from nasion.gallery.names import without
 from nasion.gallery.surface import StoredSurface
 from nasion.gallery.tables import Tables
 from nasion.model import Model, ModelLike, choose_model
@@ -68,6 +70,12 @@ class ModelKeeper:
         in_memory = self._in_memory
         return in_memory[1].tables() if in_memory else self._file.reading()
 
+    def forget(self, subject: str) -> None:
+        """Take a name off the model in memory, as it has been taken off the one in the file."""
+        with self._lock:
+            if (model := self._in_use) and (kept := without(model.trained_on, subject)) != model.trained_on:
+                self._in_use = replace(model, trained_on=kept)
+
     def _use(self, model: Model) -> Model:
         self._in_use, self._in_memory = model, None
         return model
@@ -78,7 +86,7 @@ class ModelKeeper:
             if tables.settings.fingerprint == stored and not tables.is_ready_for(model):
                 change = "format" if stored == model.fingerprint else "model"
                 logger.warning(f"{tables.name}: the {change} has changed, so the stored faces are encoded again.")
-                reencode(tables, model, carry=carry)
+                reencode(tables, without_erased_names(model, tables), carry=carry)
 
     def _reencoded_in_memory(self, model: Model) -> MemoryCopy:
         logger.warning(
@@ -138,6 +146,12 @@ def reencode(tables: Tables, model: Model, *, carry: bool) -> None:
             f"the threshold {after.threshold(before.fmr):.4g} where the new model's own is "
             f"{model.calibration.threshold(before.fmr):.4g}. Calibrate again to measure it."
         )
+
+
+def without_erased_names(model: Model, tables: Tables) -> Model:
+    """Another copy of the carried model, which must not bring back the names that `remove` has erased."""
+    carried = tables.carried_model()
+    return replace(model, trained_on=carried.trained_on) if carried else model
 
 
 def _encode(model: Model, surface: StoredSurface) -> np.ndarray:

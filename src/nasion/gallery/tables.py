@@ -8,6 +8,7 @@ of the tree into overflow pages that belong to one row alone, and the two small 
 import secrets
 import sqlite3
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -18,9 +19,10 @@ import numpy as np
 from nasion import archive
 from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration
 from nasion.errors import GalleryError
+from nasion.gallery.names import INVISIBLE, Spellings, escaped, subject_name, visible, without
 from nasion.gallery.surface import StoredSurface
 from nasion.model import Model
-from nasion.model_file import SavedModel, format_1_baseline
+from nasion.model_file import SavedModel, format_1_baseline, with_fewer_names
 
 FORMAT = 2
 
@@ -38,6 +40,10 @@ CREATE TABLE faces (
 );
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, version INTEGER NOT NULL, padding BLOB, data BLOB)
 """
+# GLOB is slow, and the first test spares it the names that are ASCII.
+_HAS_INVISIBLES = f"length(name) < length(CAST(name AS BLOB)) AND name GLOB '*{INVISIBLE}*'"
+# It only spares a search through every name, so a gallery without it has the same format.
+_INVISIBLES_INDEX = f"CREATE INDEX IF NOT EXISTS names_with_invisibles ON subjects (name) WHERE {_HAS_INVISIBLES}"
 _PADDING = "zeroblob((SELECT page_size FROM pragma_page_size))"
 _NAMED_SCANS = "scans JOIN subjects ON subjects.id = scans.subject"
 _ONE_BLOCK = 1 << 62
@@ -104,7 +110,7 @@ class Tables:
     @staticmethod
     def create(db: sqlite3.Connection, model: Model, *, carry: bool) -> None:
         """Lay out an empty gallery for `model`."""
-        for statement in _SCHEMA.split(";"):
+        for statement in *_SCHEMA.split(";"), _INVISIBLES_INDEX:
             db.execute(statement)
         _write_model(db, model, carry)
         _write_settings(db, _settings_for(model))
@@ -131,7 +137,30 @@ class Tables:
         _write_model(self.db, model, carry)
         self.change_settings(**vars(new) | {"fmr": old.fmr, "fpir": old.fpir})
         self.db.execute("DELETE FROM blocks")
+        self.db.execute(_INVISIBLES_INDEX)
         self.format = FORMAT
+
+    def erase_from_model(self, subject: str) -> bool:
+        """Take a name off the carried model's list of whom it was trained on. False if it was not there."""
+        data = self._value("SELECT data FROM model")
+        shorter = data and with_fewer_names(data, lambda names: without(names, subject), source=self.name)
+        if shorter:
+            _replace_model(self.db, shorter)
+        return bool(shorter)
+
+    def names_like(self, names: Iterable[str]) -> set[str]:
+        """The stored names that look like any of these."""
+        seen = set(map(visible, names))
+        with_invisibles = self.db.execute(f"SELECT name FROM subjects WHERE {_HAS_INVISIBLES}")
+        return set(filter(self.is_enrolled, seen)) | {name for (name,) in with_invisibles if visible(name) in seen}
+
+    def spelling(self, typed: str) -> str:
+        """A name as it is stored, or as it would be."""
+        name = subject_name(typed)
+        return name if self.is_enrolled(name) else Spellings(self.names_like([name])).find(name) or name
+
+    def is_enrolled(self, subject: str) -> bool:
+        return self._value("SELECT id FROM subjects WHERE name = ?", subject) is not None
 
     def subjects(self) -> list[Subject]:
         query = f"SELECT name, count(*), sum(NOT usable) FROM {_NAMED_SCANS} GROUP BY name ORDER BY name"
@@ -177,7 +206,7 @@ class Tables:
         self._drop_index(self.block_of(subject))
 
     def remove(self, subject: str, scan_ids: list[int]) -> None:
-        """Erase these scans of a subject, and the subject with their last."""
+        """Erase these scans of a subject, and with their last the name, also from the carried model."""
         self._drop_index(self.block_of(subject))
         for table, key in ("faces", "scan"), ("scans", "id"):
             self.db.executemany(f"DELETE FROM {table} WHERE {key} = ?", zip(scan_ids))
@@ -186,6 +215,8 @@ class Tables:
             self.db.execute(f"CREATE TEMP TABLE kept_{table} AS SELECT * FROM {table}")
             self.db.execute(f"DELETE FROM {table}")
             self.db.execute(f"INSERT INTO {table} SELECT * FROM kept_{table}")
+        if not self.is_enrolled(subject):
+            self.erase_from_model(subject)
 
     def block_of(self, subject: str) -> int:
         return (self._subject_id(subject) - 1) // self.settings.block_size
@@ -230,7 +261,7 @@ class Tables:
     def _subject_id(self, subject: str) -> int:
         subject_id = self._value("SELECT id FROM subjects WHERE name = ?", subject)
         if subject_id is None:
-            raise NotEnrolledError(f"nobody called {subject!r} is enrolled", "See `nasion list`.", self.name)
+            raise NotEnrolledError(f"nobody called {escaped(subject)} is enrolled", "See `nasion list`.", self.name)
         return subject_id
 
     def _value(self, query: str, *parameters: object) -> Any:
@@ -257,9 +288,14 @@ def _write_settings(db: sqlite3.Connection, settings: Settings) -> None:
 
 
 def _write_model(db: sqlite3.Connection, model: Model, carry: bool) -> None:
+    _replace_model(db, model.to_bytes() if carry else None)
+
+
+def _replace_model(db: sqlite3.Connection, data: bytes | None) -> None:
+    """Emptying the table wipes its pages, so no name in the old model stays."""
     db.execute("DELETE FROM model")
-    if carry:
-        db.execute("INSERT INTO model VALUES (?)", [model.to_bytes()])
+    if data:
+        db.execute("INSERT INTO model VALUES (?)", [data])
 
 
 def _unpacked(data: bytes) -> tuple[dict[str, Any], archive.Arrays]:

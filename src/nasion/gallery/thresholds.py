@@ -10,6 +10,7 @@ import numpy as np
 from nasion import parallel
 from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, MIN_ERRORS, Calibration, just_above
 from nasion.errors import DatasetError, ScanError
+from nasion.gallery.names import visible
 from nasion.model import Model
 from nasion.readers import ScanLike
 
@@ -94,7 +95,8 @@ def no_looser_than_default(fmr: float, fpir: float) -> tuple[float, float]:
 
 def _fair_sample(entries: Sequence[tuple[str, ScanLike]], trained_on: Sequence[str]) -> list[tuple[str, ScanLike]]:
     """People whom the model has not seen: everyone's first scan, then everyone's second, up to `MAX_SCANS`."""
-    known, n_taken = set(trained_on), Counter[str]()
+    entries = [(visible(str(subject)), scan) for subject, scan in entries]
+    known, n_taken = {visible(str(name)) for name in trained_on}, Counter[str]()
     turns = []
     for position, (subject, _) in enumerate(entries):
         if subject not in known:

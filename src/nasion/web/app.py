@@ -21,12 +21,13 @@ from threadpoolctl import threadpool_limits
 import nasion
 from nasion import parallel
 from nasion.errors import GalleryError, NasionError
-from nasion.gallery import BusyError, ConflictError, Gallery, NoGalleryError, NotEnrolledError
+from nasion.gallery import BadNameError, BusyError, ConflictError, Gallery, NoGalleryError, NotEnrolledError
 from nasion.web.api import router
 from nasion.web.guard import Guard, refusal
 
 _SCRIPTS = ("client.js", "viewer.js", "people.js", "scan.js")
 _STATUSES: dict[type[GalleryError], HTTPStatus] = {
+    BadNameError: HTTPStatus.UNPROCESSABLE_ENTITY,
     BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
     NoGalleryError: HTTPStatus.NOT_FOUND,
     NotEnrolledError: HTTPStatus.NOT_FOUND,

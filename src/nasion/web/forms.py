@@ -7,7 +7,7 @@ from fastapi import HTTPException, UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from nasion.errors import NasionError
-from nasion.gallery.enrolment import subject_name
+from nasion.gallery.names import subject_name
 from nasion.preparation import fuse
 from nasion.readers import ReadOptions, read_bytes
 from nasion.readers.source import parse_point

@@ -1,6 +1,7 @@
 // The scan in hand: choosing it, seeing its quality, identifying it and enrolling it.
 
 const CAMERA_FILE = /\.json$|metadata.*\.csv$/i;
+const REJECTIONS = { stranger: "A stranger", undecided: "Undecided" };
 const viewer = new Viewer($("face"));
 let scans = [];
 let camera = null;
@@ -76,13 +77,19 @@ async function identify() {
     if (!fields || current !== fields) return;
     if (!result?.candidates.length) return showVerdict("", "Nobody is enrolled yet. Give this face a name below.");
     const numbers = `${result.score.toFixed(2)}, and a name needs ${result.threshold.toFixed(2)} (the line).`;
-    const heading = { named: result.subject, stranger: "A stranger", undecided: "Undecided" }[result.verdict];
+    const heading = REJECTIONS[result.verdict] ?? asVerdict(result.subject);
     const doubt = result.verdict === "undecided" ? `The scan is too poor to tell: ${result.advice.join("; ")}. ` : "";
     showVerdict(heading, `${doubt}The best score is ${numbers}`, result.verdict === "named");
     showCandidates(result, fields);
   } catch (error) {
     if (current === fields) showVerdict("", error.message);
   }
+}
+
+/** A name that is blank, or could be taken for a rejection, is said to be a name. As `as_verdict` in names.py. */
+function asVerdict(name) {
+  const seen = name.replace(/\p{Default_Ignorable_Code_Point}/gu, "").replace(/[\s\u2800\u{1d159}]+/gu, " ").trim();
+  return /^$|^(a )?(stranger|undecided)\b/i.test(seen) ? `Enrolled as “${name}”` : name;
 }
 
 function showVerdict(name, reason, isNamed = false) {
