@@ -1,5 +1,7 @@
 import json
 import shlex
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,8 +9,10 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 from gallery import toy
+from PIL import Image
 
 from nasion.cli import main
+from nasion.readers import ReadOptions
 
 
 @pytest.fixture
@@ -50,6 +54,110 @@ def test_identify_goes_on_past_a_bad_scan(nasion):
     assert [record["verdict"] for record in result.records] == ["named", None, "stranger"]
     plain = nasion("identify people.db 1-1.npy 2-1.npy")
     assert plain.status == 0 and "1-1.npy: ben (score" in plain.out and "2-1.npy: stranger (score" in plain.out
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("stranger", "enrolled as 'stranger'"),
+        ("Undecided", "enrolled as 'Undecided'"),
+        ("stran\u034fger", "enrolled as 'stran\\u034fger'"),
+        ("stranger (score 0.00", "enrolled as 'stranger (score 0.00'"),
+        ("Ann Stranger", "Ann Stranger"),
+    ],
+)
+def test_a_name_never_prints_like_a_rejection(nasion, name, printed):
+    nasion(f"enrol people.db '{name}' 0-0.npy")
+    named, _, rejected, _ = nasion("identify people.db 0-1.npy 1-1.npy").out.splitlines()
+    assert named.startswith(f"0-1.npy: {printed} (score") and rejected.startswith("1-1.npy: stranger (score")
+    [record] = nasion("identify people.db 0-1.npy --json").records
+    assert (record["verdict"], record["subject"]) == ("named", name)
+
+
+def test_list_spells_out_the_names_that_cannot_be_told_by_eye(nasion, path):
+    for person, name in enumerate(["ada", "twin", "blank", "علی\u200cپور"]):
+        nasion(f"enrol people.db {name} {person}-0.npy")
+    toy.rename(path, {"twin": "ada\ufe0f", "blank": "\u3164"})
+    names = [line.split("\t")[0] for line in nasion("list people.db").out.splitlines()]
+    assert names == ["ada", "'ada\\ufe0f'", "علی\u200cپور", "'\\u3164'"]
+    assert {line.split("\t")[1] for line in nasion("list people.db --scans").out.splitlines()} == set(names)
+    assert "2-1.npy: enrolled as '\\u3164' (score" in nasion("identify people.db 2-1.npy").out
+
+
+def test_remove_says_when_only_the_model_held_the_name(nasion):
+    replace(toy.model(), trained_on=("ben",)).save("lab.model")
+    nasion("enrol people.db ada 0-0.npy --model lab.model")
+    result = nasion("remove people.db ben")
+    assert result.status == 0 and "The name is erased" in result.err
+    assert nasion("remove people.db ben").status == 2
+
+
+def lay_out(**folders):
+    for folder, files in folders.items():
+        for name, original in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, Path(folder, name))
+
+
+def test_identify_takes_a_folder_in_natural_order_and_skips_what_is_no_scan(nasion):
+    nasion("enrol people.db ada 0-0.npy")
+    lay_out(today={"f10.npy": "1-1.npy", "f9.npy": "0-1.npy", "late/f1.npy": "0-1.npy", "._f9.npy": "0-1.npy"})
+    Path("today/notes.txt").write_text("Ada came twice.")
+    Image.new("RGB", (8, 8)).save("today/photo.png")
+    result = nasion("identify people.db today 2-1.npy --json")
+    found = [(record["scan"], record["subject"]) for record in result.records]
+    assert found == [("today/f9.npy", "ada"), ("today/f10.npy", None), ("today/late/f1.npy", "ada"), ("2-1.npy", None)]
+    assert result.status == 0 and "today: skipped 2 files" in result.err
+
+
+@pytest.mark.parametrize("burst", ["", "--burst"])
+def test_identify_goes_on_past_a_folder_with_no_scan(nasion, burst):
+    nasion("enrol people.db ada 0-0.npy")
+    Path("empty").mkdir()
+    result = nasion(f"identify people.db empty missing.npy {burst} --json")
+    assert result.status == 2 and [record["scan"] for record in result.records] == ["empty", "missing.npy"]
+    assert "empty: there is no scan in the folder" in result.records[0]["error"]
+
+
+def test_each_folder_is_a_burst_and_so_are_the_loose_files(nasion, monkeypatch):
+    bursts = []
+
+    def fuse(*files):
+        bursts.append([str(file.path) for file in files])
+        return files[0]
+
+    monkeypatch.setattr("nasion.preparation.fuse", fuse)
+    nasion("enrol people.db ada 0-0.npy")
+    lay_out(visits={"a/10.npy": "0-1.npy", "a/2.npy": "0-1.npy", "b/1.npy": "1-1.npy"})
+    records = nasion("identify people.db 2-0.npy visits 2-1.npy --burst --json").records
+    expected = [["2-0.npy", "2-1.npy"], ["visits/a/2.npy", "visits/a/10.npy"], ["visits/b/1.npy"]]
+    assert sorted(bursts) == expected and [record["scan"] for record in records] == [files[0] for files in expected]
+    assert [record["subject"] for record in records] == [None, "ada", None]
+
+
+@pytest.mark.parametrize(
+    ("given", "reference", "probe"),
+    [
+        ("--units cm --units mm", {"units": "mm"}, {"units": "mm"}),
+        ("--units mm --probe-scale 2", {"units": "mm"}, {"scale": 2}),
+        ("--scale 2 --reference-units mm", {"units": "mm"}, {"scale": 2}),
+        ("--depth-unit 1 --probe-depth-unit 0.1", {"depth_unit": 1}, {"depth_unit": 0.1}),
+        ("--intrinsics a.json --reference-intrinsics ortho:1", {"intrinsics": "ortho:1"}, {"intrinsics": "a.json"}),
+        ("--reference-nose 1,2,3 --probe-nose -4,5,6", {"nose": (1, 2, 3)}, {"nose": (-4, 5, 6)}),
+        ("--probe-mirrored", {}, {"mirrored": True}),
+        ("--mirrored", {"mirrored": True}, {"mirrored": True}),
+    ],
+)
+def test_compare_reads_each_scan_its_own_way(nasion, monkeypatch, given, reference, probe):
+    asked = []
+
+    def prepare(file, preparation):
+        asked.append(file.options)
+        return toy.prepare(file.path, preparation)
+
+    monkeypatch.setattr("nasion.model.prepare", prepare)
+    assert nasion(f"compare 0-0.npy 0-1.npy {given}").status == 0
+    assert asked == [ReadOptions(**reference), ReadOptions(**probe)]
 
 
 def test_a_poor_scan_is_undecided_and_told_why(nasion):
@@ -155,6 +263,8 @@ def test_another_model_is_taken_up_only_by_reencode(nasion):
         ("compare --image 0-0.npy 0-1.npy 1-0.npy", "overwrite a scan"),
         ("compare 0-0.npy 0-1.npy --image 0-1", "no suffix"),
         ("compare 0-0.npy 0-1.npy --fmr 1", "not an error rate"),
+        ("compare 0-0.npy 0-1.npy --probe-nose 1,2", "not a point"),
+        ("enrol people.db \u3164 0-0.npy", "is blank"),
         ("reencode people.db", "no model was chosen"),
     ],
 )

@@ -1,10 +1,13 @@
 """The gallery with the real preparation and the shipped models, on the bundled simulated people."""
 
+import shutil
 from importlib import resources
 
+import numpy as np
 import pytest
 from PIL import Image
 
+import nasion
 from nasion import methods
 from nasion.gallery import ConflictError, Gallery
 
@@ -40,6 +43,17 @@ def test_a_burst_is_enrolled_as_one_scan(run_nasion, tmp_path):
     frame, path = SAMPLES / "ada" / "neutral.png", tmp_path / "people.db"
     assert run_nasion("enrol", path, "ada", frame, frame, "--burst").stdout.count("\n") == 1
     assert Gallery(path).verify("ada", SAMPLES / "ada" / "happy.png")
+
+
+def test_compare_reads_a_cloud_of_two_people_in_its_own_unit_beside_a_depth_image(run_nasion, tmp_path):
+    ada, ben = (nasion.read(SAMPLES / name / "neutral.png").points for name in NAMES[:2])
+    ada, ben = ada / 7, (ben + np.array([300, 0, 0])) / 7
+    np.save(tmp_path / "both.npy", np.concatenate([ada, ben]))
+    probe = shutil.copy(SAMPLES / "ada" / "happy.png", tmp_path)
+    own = "--reference-scale", "7", "--probe-intrinsics", SAMPLES / "intrinsic.json"
+    for points, status in (ada, 0), (ben, 1):
+        nose = ",".join(map(str, points[points[:, 2].argmin()]))  # The camera's z points away from it.
+        assert run_nasion("compare", tmp_path / "both.npy", probe, *own, "--reference-nose", nose).returncode == status
 
 
 def test_compare_draws_where_two_faces_differ(run_nasion, tmp_path):

@@ -11,6 +11,7 @@ from click.exceptions import Exit
 
 from nasion import parallel
 from nasion.cli import matching, options
+from nasion.cli.captures import scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json, say
 from nasion.errors import DatasetError, NasionError
 
@@ -74,7 +75,7 @@ def enrol(
         else:
             # A cluster's workers have another current folder.
             paths = [path.absolute() for path in scans] if scheduler else scans
-            named = [(subject, scan) for scan in matching.scans_at(paths, how, burst)]
+            named = [(subject, scan) for scan in scans_at(paths, how, burst)]
         _report(people.enrol_all(named, force=force), as_json)
 
 
@@ -92,19 +93,23 @@ def list_subjects(gallery: Path, scans: bool, as_json: bool) -> None:
     """
     from nasion.datasets.dataset import counted
     from nasion.gallery import Gallery
+    from nasion.gallery.names import Spellings
 
     people = Gallery(gallery)
     if as_json:
         for record in people.scans() if scans else people.subjects():
             print_json(asdict(record))
-    elif scans:
+        return
+    everyone = people.subjects()
+    printable = Spellings(person.subject for person in everyone).printable
+    if scans:
         for scan in people.scans():
             unusable = "" if scan.usable else "\tunusable"
-            print(f"{scan.scan_id}\t{scan.subject}\t{scan.enrolled_at}\t{scan.scan}{unusable}")
+            print(f"{scan.scan_id}\t{printable(scan.subject)}\t{scan.enrolled_at}\t{scan.scan}{unusable}")
     else:
-        for person in people.subjects():
+        for person in everyone:
             unusable = f", {person.n_unusable} unusable" if person.n_unusable else ""
-            print(f"{person.subject}\t{counted(person.n_scans, 'scan')}{unusable}")
+            print(f"{printable(person.subject)}\t{counted(person.n_scans, 'scan')}{unusable}")
 
 
 @click.command()
@@ -113,7 +118,9 @@ def list_subjects(gallery: Path, scans: bool, as_json: bool) -> None:
 @click.option("--scan", type=int, metavar="ID", help="Only this scan; see `nasion list --scans`.")
 @options.as_json
 def remove(gallery: Path, subject: str, scan: int | None, as_json: bool) -> None:
-    """Erase a person, or one of their scans, without trace.
+    """Erase a person, or one of their scans.
+
+    If the gallery's model was trained on them, it loses their name but keeps what it has learnt.
 
     \b
     Examples:
@@ -122,7 +129,10 @@ def remove(gallery: Path, subject: str, scan: int | None, as_json: bool) -> None
     """
     from nasion.gallery import Gallery
 
-    for gone in Gallery(gallery).remove(subject, scan_id=scan):
+    removed = Gallery(gallery).remove(subject, scan_id=scan)
+    if not removed:
+        say(f"{subject} had no scan. The name is erased from the list of whom the gallery's model was trained on.")
+    for gone in removed:
         if as_json:
             print_json(asdict(gone))
         else:

@@ -9,13 +9,14 @@ import click
 from click.exceptions import Exit
 
 from nasion import parallel
-from nasion.cli import options
+from nasion.cli import options, pair
+from nasion.cli.captures import captures_in, scans_at
 from nasion.cli.output import EXIT_ERROR, EXIT_NO_MATCH, complain, print_json, say
 from nasion.errors import NasionError, ScanError
 
 if TYPE_CHECKING:
     from nasion.gallery import Comparison, Identification
-    from nasion.readers import ReadOptions, ScanLike
+    from nasion.readers import ReadOptions, ScanFile
 
 
 @click.command()
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 @options.model
 @options.preparation
 @options.reading
+@pair.reading_each
 @options.as_json
 def compare(
     first: Path,
@@ -36,23 +38,28 @@ def compare(
     method: str | None,
     model: Path | None,
     preparation: str | None,
-    how: "ReadOptions",
+    how_each: "Sequence[ReadOptions]",
     as_json: bool,
 ) -> None:
     """Say whether two scans show the same person. Exits with 0 if they do and 1 if not.
+
+    An option for the reference or the probe alone takes the place of the one for both.
 
     \b
     Examples:
       nasion compare ada.ply visitor.obj
       nasion compare ada.ply visitor.obj --fmr 0.0001 --image difference.png
+      nasion compare ada.ply visitor.png --reference-units m --probe-intrinsics camera.json
     """
     from nasion import gallery
     from nasion.model import choose_model
+    from nasion.readers import ScanFile
 
+    files = [ScanFile(path, how) for path, how in zip((first, second), how_each, strict=True)]
     if image:
-        _spare_scans(image, [first, second], how)
+        _spare_scans(image, files)
     chosen = choose_model(method, model, preparation)
-    reference, probe = map(chosen.prepare, scans_at([first, second], how))
+    reference, probe = map(chosen.prepare, files)
     comparison = gallery.compare(reference, probe, model=chosen, fmr=fmr)
     if image:
         from nasion.report.faces import draw_difference
@@ -97,7 +104,7 @@ def verify(
 
 @click.command()
 @options.gallery
-@options.scans
+@click.argument("scans", type=options.PATH, nargs=-1, required=True, metavar="SCAN...", help="Scans, or their folders.")
 @click.option("--top", type=click.IntRange(1), default=3, metavar="K", help="How many candidates to list.")
 @options.fpir
 @options.fmr
@@ -117,22 +124,27 @@ def identify(
 ) -> None:
     """Name the person in each scan, or call them a stranger.
 
-    A scan that is too poor to tell is undecided, and a note says why.
+    A scan that is too poor to tell is undecided, and a note says why. A folder gives every scan in it and below it;
+    with --burst, the scans of each folder are one capture.
 
     \b
     Examples:
       nasion identify people.db visitor.ply
       nasion identify people.db today/*.ply --top 5 --fpir 0.001 --json
+      nasion identify people.db visits/ --burst
     """
     from nasion.gallery import Gallery
 
     people = Gallery(gallery)
 
-    def decide(paths: Sequence[Path]) -> "Identification":
-        return people.identify(*scans_at(paths, how, burst), top=top, fpir=fpir, fmr=fmr)
+    def decide(capture: Sequence[Path] | ScanError) -> "Identification":
+        if isinstance(capture, ScanError):
+            raise capture
+        return people.identify(*scans_at(capture, how, burst), top=top, fpir=fpir, fmr=fmr)
 
-    captures, failed = captures_of(scans, burst), False
-    for (path, *_), result in zip(captures, parallel.each(decide, captures, label="Identifying"), strict=True):
+    captures, failed = captures_in(scans, how, burst), False
+    for capture, result in zip(captures, parallel.each(decide, captures, label="Identifying"), strict=True):
+        path = Path(capture.source) if isinstance(capture, ScanError) else capture[0]
         if isinstance(result, ScanError):
             failed = True
             complain(result)
@@ -148,32 +160,18 @@ def identify(
         raise Exit(EXIT_ERROR)
 
 
-def captures_of(paths: Sequence[Path], burst: bool) -> Sequence[Sequence[Path]]:
-    """The files of each capture: all together if they are a burst. A capture goes by the name of its first."""
-    return [paths] if burst else [[path] for path in paths]
-
-
-def scans_at(paths: Sequence[Path], how: "ReadOptions", burst: bool = False) -> "list[ScanLike]":
-    """The scans at `paths`, or the one that they make together if they are a burst."""
-    from nasion import preparation
-    from nasion.readers import ScanFile
-
-    files: list[ScanLike] = [ScanFile(path, how) for path in paths]
-    return [preparation.fuse(*files)] if burst else files
-
-
 def advise(advice: tuple[str, ...], scan: object = "") -> None:
     """Pass on what would make a scan better."""
     for line in advice:
         say(f"note: {scan}: {line}" if scan else f"note: {line}")
 
 
-def _spare_scans(image: Path, compared: list[Path], how: "ReadOptions") -> None:
+def _spare_scans(image: Path, compared: "Sequence[ScanFile]") -> None:
     from nasion.readers import is_scan
 
     if not image.suffix:  # Matplotlib would add one, and might so arrive at the name of a scan.
         raise NasionError("the picture's name has no suffix", "End it with .png, .jpg or .pdf.", image)
-    if image.exists() and (is_scan(image, how) or any(map(image.samefile, compared))):
+    if image.exists() and any(is_scan(image, file.options) or image.samefile(file.path) for file in compared):
         raise NasionError("the picture would overwrite a scan", "Give --image another name.", image)
 
 
@@ -189,8 +187,11 @@ def _conclude(comparison: "Comparison", as_json: bool) -> None:
 
 
 def _print_identification(path: Path, result: "Identification") -> None:
+    from nasion.gallery.names import as_verdict
+
+    verdict = result.verdict if result.subject is None else as_verdict(result.subject)
     score = "nobody is enrolled" if result.score is None else f"score {result.score:.2f}"
-    print(f"{path}: {result.subject or result.verdict} ({score}, threshold {result.threshold:.2f})")
+    print(f"{path}: {verdict} ({score}, threshold {result.threshold:.2f})")
     for candidate in result.candidates:
         print(f"  {candidate.score:8.2f}  {candidate.subject}")
     advise(result.advice, path)

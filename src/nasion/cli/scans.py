@@ -13,7 +13,7 @@ from click.exceptions import Exit
 
 from nasion import parallel
 from nasion.cli import options
-from nasion.cli.matching import captures_of, scans_at
+from nasion.cli.captures import captures_of, scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json
 from nasion.errors import NasionError, ScanError
 
