@@ -12,6 +12,7 @@ from nasion.datasets.cache import cached_faces, prepared_faces
 from nasion.datasets.landmarks import supply_landmarks, with_landmarks
 from nasion.errors import DatasetError, ScanError
 from nasion.geometry.rigid import inverse, move
+from nasion.readers import ReadOptions
 
 SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
 NAMES = ("nose_tip", "eye_outer_left", "eye_outer_right")
@@ -51,6 +52,12 @@ def test_supplied_landmarks_reach_the_methods_and_stay_out_of_the_cache(face, tm
     marked = replace(plain, landmarks=in_scan(face, **{name: face.landmarks[name] + 1 for name in NAMES}))
     for faces in (prepared_faces([marked, plain], cache=tmp_path), cached_faces([marked, plain], "default", tmp_path)):
         np.testing.assert_allclose([one.landmarks["nose_tip"] for one in faces], [[1, 1, 1], [0, 0, 0]], atol=1e-3)
+
+
+def test_the_landmarks_of_a_mirrored_scan_are_given_along_its_files_axes(tmp_path):
+    (tmp_path / "marks.csv").write_text(f'{HEADER}\nada/neutral.png,"1,408.5",2,3,4,5,6,7,8,9\n')
+    entries = supply_landmarks(open_dataset(SAMPLES, ReadOptions(mirrored=True)), tmp_path / "marks.csv").entries
+    assert [entry.landmarks["nose_tip"] for entry in entries if entry.landmarks] == [[-1408.5, 2, 3]]
 
 
 def test_landmarks_in_another_unit_are_refused(face):

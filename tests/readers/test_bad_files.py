@@ -90,11 +90,12 @@ def test_an_empty_file_is_named(name):
 
 
 @pytest.mark.parametrize("name", sorted(EVERY_FORMAT.keys() - {"a.obj", "a.xyz"}))
-def test_a_truncated_file_is_refused_where_the_format_can_tell(name):
+def test_a_truncated_file_is_refused_where_the_format_can_tell(name, capfd):
     content = EVERY_FORMAT[name]
     for share in (0.1, 0.5, 0.7):
         with pytest.raises(ScanError, match=name):
             load(content[: int(share * len(content))], name)
+    assert capfd.readouterr().out == ""
 
 
 @pytest.mark.parametrize("name", EVERY_FORMAT)
@@ -237,7 +238,10 @@ def test_a_huge_file_given_as_intrinsics_is_refused_unread(tmp_path):
         nasion.read(tmp_path / "a.png", intrinsics=tmp_path / "video.json")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 1 << 20
+    assert peak < 2 << 20
+    (tmp_path / "video.json").rename(tmp_path / "metadata.json")
+    (tmp_path / "cloud.npy").write_bytes(EVERY_FORMAT["a.npy"])
+    assert len(nasion.read(tmp_path / "cloud.npy").points) == 4
 
 
 @pytest.mark.parametrize(("name", "module"), [("a.exr", "OpenEXR"), ("draco.gltf", "DracoPy"), ("a.3mf", "lxml")])

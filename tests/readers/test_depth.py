@@ -1,9 +1,11 @@
 """Depth and range images become the right points, whichever camera describes them."""
 
+import io
 import json
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose
 from readers.typed import CAMERA, DEPTH, exr, load, npy, png, tiff
 
@@ -118,6 +120,13 @@ def test_a_cropped_image_is_read_if_its_size_is_stated_or_its_intrinsics_typed(c
 
 
 METRES = np.float32(DEPTH / 1000)
+GRID = np.where(DEPTH, [*((np.indices(DEPTH.shape)[::-1].T - [7.5, 6]) * [25, 20]).T, DEPTH], np.nan)
+
+
+def scientific_tiff(array, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, array, **options)
+    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -126,6 +135,9 @@ METRES = np.float32(DEPTH / 1000)
         ("a.tif", tiff(DEPTH, compression="tiff_lzw")),
         ("big-endian.tif", tiff(DEPTH.astype(">u2"))),
         ("a.TIFF", tiff(METRES, compression="tiff_adobe_deflate")),
+        ("double.tif", scientific_tiff(DEPTH / 1000, compression="zlib")),
+        ("points.tif", scientific_tiff(np.dstack(GRID), photometric="rgb")),
+        ("planes.tif", scientific_tiff(np.float32(GRID), photometric="rgb", planarconfig="separate")),
         ("record3d.exr", exr(R=METRES, G=0 * METRES, B=0 * METRES)),
         ("grey.exr", exr(R=METRES, G=METRES, B=METRES, A=METRES + 1)),
         ("rendered.exr", exr(R=METRES + 1, G=METRES + 2, Z=np.where(DEPTH, METRES, np.inf))),
@@ -143,10 +155,12 @@ def test_depth_as_tiff_and_exr(name, content):
         ("", "{}\n", ",", "0.5", "0"),
         ("", "{},\r\n", ",", "500", "0"),
         ("Tiefe, in m\n\n", "{}\r\n", ";", "0,5", ""),
+        ("Depth" + "," * 63 + "\n" + "," * 63 + "\n", "{}\n", ",", "0.5", "0"),
+        ("", "{}\n", ";", "500", "#N/A"),
         ("# depth\n", "{}\n", " ", "5.000000000000000000e-01", "nan"),
         ("," + ",".join(map(str, range(64))) + "\n", "{1},{0}\n", ",", "0.5", ""),
     ],
-    ids=["rs-convert", "millimetres", "spreadsheet", "NumPy", "pandas"],
+    ids=["rs-convert", "millimetres", "spreadsheet", "padded title", "failed formulas", "NumPy", "pandas"],
 )
 def test_a_table_of_depths_is_an_image_and_not_a_cloud(tmp_path, head, row, delimiter, near, hole):
     depth = np.pad(np.full((30, 40), 500, np.uint16), [(9, 9), (12, 12)])
@@ -159,6 +173,12 @@ def test_a_table_of_depths_is_an_image_and_not_a_cloud(tmp_path, head, row, deli
     assert is_scan(tmp_path / "a.csv")
     expected = nasion.Scan.from_depth(depth, (60, 60, 31.5, 23.5))
     assert_allclose(nasion.read(tmp_path / "a.csv").points, expected.points, rtol=1e-6)
+
+
+@pytest.mark.parametrize("thousand", ["1,002", "1.002"])
+def test_whole_depths_with_thousands_marks_are_not_taken_for_fractions(thousand):
+    with pytest.raises(ScanError, match="without thousands marks"):
+        load(f"{f'997;998;{thousand};0;' * 10}\n".encode() * 40, "a.csv")
 
 
 def test_a_raw_frame_from_rs_convert_has_the_size_of_a_depth_mode(tmp_path):

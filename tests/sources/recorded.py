@@ -45,13 +45,13 @@ def image(store, values, encoding="16UC1", padding=0, **header):
     return message(store, "Image", **size, encoding=encoding, is_bigendian=is_big, data=rows.ravel(), **header)
 
 
-def camera_info(store, k=MATRIX, d=(0,) * 5, p=(0,) * 12, model="plumb_bob"):
+def camera_info(store, k=MATRIX, d=(0,) * 5, p=(0,) * 12, model="plumb_bob", shape=(ROWS, COLS)):
     arrays = {"d": d, "k": k, "r": np.eye(3), "p": p}
     return message(
         store,
         "CameraInfo",
-        height=ROWS,
-        width=COLS,
+        height=shape[0],
+        width=shape[1],
         distortion_model=model,
         binning_x=0,
         binning_y=0,
@@ -65,7 +65,7 @@ def usual_messages(store, frames):
     for frame in frames:
         yield "/camera/color/image_raw", image(store, np.ones((2, 2), np.uint8), "mono8")
         yield DEPTH_TOPIC, image(store, frame)
-        yield INFO_TOPIC, camera_info(store)
+        yield INFO_TOPIC, camera_info(store, shape=frame.shape)
 
 
 def _write(writer, store, serialise, messages):
@@ -111,9 +111,10 @@ def mcap(path, messages, encoding="cdr", compression="ZSTD"):
 
 def r3d(path, frames, **changes):
     """The matrix is by columns, and for a colour picture of three times the size."""
+    rows, cols = np.shape(frames)[1:]
     k = [3 * FX, 0, 0, 0, 3 * FY, 0, 3 * CX + 1, 3 * CY + 1, 1]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("metadata", json.dumps({"w": 3 * COLS, "h": 3 * ROWS, "K": k, "fps": 30} | changes))
+        archive.writestr("metadata", json.dumps({"w": 3 * cols, "h": 3 * rows, "K": k, "fps": 30} | changes))
         for number, frame in enumerate(frames):
             metres = np.where(frame, frame / 1000, np.nan).astype("<f4")
             archive.writestr(f"rgbd/{number}.jpg", b"\xff\xd8")
@@ -157,12 +158,12 @@ def mkv(path, frames, titles=(b"IR", b"DEPTH"), calibration=KINECT_CALIBRATION):
 class SoftwareCamera:
     """The RealSense SDK's own stand-in for a camera, with steps of 0.1 mm."""
 
-    def __init__(self, serial="123"):
+    def __init__(self, serial="123", shape=(ROWS, COLS)):
         self.rs = rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)
         lens, stream = rs.intrinsics(), rs.video_stream()
-        lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = COLS, ROWS, FX, FY, CX, CY
+        lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = *shape[::-1], FX, FY, CX, CY
         stream.type, stream.fmt, stream.bpp, stream.fps = rs.stream.depth, rs.format.z16, 2, 30
-        stream.width, stream.height, stream.intrinsics, stream.index, stream.uid = COLS, ROWS, lens, 0, 0
+        stream.width, stream.height, stream.intrinsics, stream.index, stream.uid = *shape[::-1], lens, 0, 0
         self.device = rs.software_device()
         self.device.register_info(rs.camera_info.serial_number, serial)
         self.sensor = self.device.add_sensor("Stereo Module")
@@ -172,7 +173,7 @@ class SoftwareCamera:
 
     def send(self, depth):
         frame = self.rs.software_video_frame()
-        frame.pixels, frame.bpp, frame.stride, frame.depth_units = depth * np.uint16(10), 2, 2 * COLS, 0.0001
+        frame.pixels, frame.bpp, frame.stride, frame.depth_units = depth * np.uint16(10), 2, depth[0].nbytes, 0.0001
         frame.frame_number, frame.timestamp = self.n_sent, 33.0 * self.n_sent
         frame.profile = self.profile.as_video_stream_profile()
         self.sensor.on_video_frame(frame)
@@ -190,7 +191,7 @@ class SoftwareCamera:
 
 
 def realsense_recording(path, frames):
-    camera = SoftwareCamera()
+    camera = SoftwareCamera(shape=frames[0].shape)
     with camera.recording(path):
         for frame in frames:
             camera.send(frame)

@@ -277,7 +277,7 @@ def test_a_record3d_frame_is_not_unpacked_past_the_limit(tmp_path):
     packed = io.BytesIO(liblzfse.compress(bytes(100_000)))
     packed.seek(4)
     packed.write(struct.pack("<I", 4_000_000_000))
-    with zipfile.ZipFile(r3d(tmp_path / "a.r3d", []), "a") as archive:
+    with zipfile.ZipFile(r3d(tmp_path / "a.r3d", depths(0)), "a") as archive:
         archive.writestr("rgbd/0.depth", packed.getvalue())
     assert until_the_error(tmp_path / "a.r3d", "limit of 20,000,000 points") == []
 

@@ -1,7 +1,6 @@
 """Options that say how to read just one of the two scans that are compared."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +42,4 @@ def _overridden(shared: "ReadOptions", given: dict[str, Any]) -> "ReadOptions":
     own = {name: value for name, value in given.items() if value is not None}
     if "nose" in own:
         own["nose"] = parse_point(own["nose"])
-    if own.keys() & {"units", "scale"}:  # These say the same thing, so either replaces both.
-        own = {"units": None, "scale": None} | own
-    return replace(shared, **own)
+    return shared.overridden(**own)

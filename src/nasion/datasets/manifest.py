@@ -2,7 +2,6 @@
 
 import os
 import unicodedata
-from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -83,11 +82,9 @@ def _options(row: Row, usual: ReadOptions, locator: "_Locator") -> ReadOptions:
         except ScanError as error:
             raise row.error(f"the nose {error.cause}", error.remedy) from None
     given |= {name: row.number(name) for name in ("scale", "depth_unit") if name in given}
-    if "units" in given or "scale" in given:
-        usual = replace(usual, units=None, scale=None)
     if "intrinsics" in given and intrinsics_file(ReadOptions(intrinsics=row["intrinsics"])):
         given["intrinsics"] = locator.find(row["intrinsics"])
-    return replace(usual, **given)
+    return usual.overridden(**given)
 
 
 def _role(row: Row) -> Role | None:

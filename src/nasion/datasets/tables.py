@@ -45,7 +45,8 @@ class Row:
         try:
             return float(self.style_of(column).plain(self[column]))
         except ValueError:
-            cause = f"the {column} {self[column]!r} is not a number, or could be either of two"
+            doubt = ", or its comma could be either mark" if "," in self[column] else ""
+            cause = f"the {column} {self[column]!r} is not a number{doubt}"
             raise self.error(cause, "Write it as in -1234.5.") from None
 
     def error(self, cause: str, remedy: str) -> DatasetError:

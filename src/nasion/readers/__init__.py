@@ -15,12 +15,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from nasion.depth import bad_intrinsics
 from nasion.errors import ScanError
 from nasion.readers.source import (
     MALFORMED,
     MAX_FILE_BYTES,
-    MAX_INTRINSICS_BYTES,
     IntrinsicsLike,
     Source,
     as_bytewise_text,
@@ -28,6 +26,7 @@ from nasion.readers.source import (
     check_limit,
     damaged,
     naming,
+    read_intrinsics,
     refusing,
 )
 from nasion.readers.source import ReadOptions as ReadOptions
@@ -73,7 +72,7 @@ _FORMATS = {
     (".xyz", ".xyzn", ".xyzrgb", ".asc"): _Format("text", "xyz", has_companions=True),
     (".pts", ".csv", ".tsv", ".txt"): _Format("text", "xyz", has_companions=True, shares_suffix=True),
     (".png",): _Format("PNG", "image", has_companions=True, shares_suffix=True),
-    (".tif", ".tiff"): _Format("TIFF", "image", has_companions=True, shares_suffix=True),
+    (".tif", ".tiff"): _Format("TIFF", "tiff", has_companions=True, shares_suffix=True),
     (".exr",): _Format("OpenEXR", "exr", has_companions=True, shares_suffix=True),
     (".raw",): _Format("RealSense depth", "raw", has_companions=True, shares_suffix=True),
     (".npy",): _Format("NumPy data", "npy", has_companions=True),
@@ -144,13 +143,15 @@ def read_frame(scan: ScanFile) -> Scan:
     """Read a file. A depth image in which nothing was measured gives a scan with no points."""
     path, name = Path(scan.path), os.fspath(scan.path)
     with naming(name), open_file(path) as file:
-        return _parse(Source(path, file, scan.options, read_side_files(companions(path, scan.options), path)), name)
+        return _parse(Source(path, file, scan.options, _read_side_files(companions(path, scan.options), path)), name)
 
 
-def read_side_files(sides: list[Path], scan: Path) -> dict[Path, bytes]:
-    """The content of a scan's companions, whose sizes are checked first."""
-    _check_side_files({side: side.stat().st_size for side in sides}, scan)
-    return {side: side.read_bytes() for side in sides}
+def _read_side_files(sides: list[Path], scan: Path) -> dict[Path, bytes]:
+    """The content of a scan's companions: a glTF file's buffers, or else intrinsics."""
+    if scan.suffix.lower() in (".gltf", ".glb"):
+        check_limit(sum(side.stat().st_size for side in sides), MAX_FILE_BYTES, "bytes in side files")
+        return {side: side.read_bytes() for side in sides}
+    return {side: read_intrinsics(side) for side in sides}
 
 
 def read_bytes(data: bytes, name: str, options: ReadOptions = _NO_OPTIONS, *, intrinsics: bytes | None = None) -> Scan:
@@ -160,7 +161,6 @@ def read_bytes(data: bytes, name: str, options: ReadOptions = _NO_OPTIONS, *, in
     """
     side_files = {} if intrinsics is None else {Path("the intrinsics file"): intrinsics}
     with naming(name):
-        _check_side_files({side: len(content) for side, content in side_files.items()}, Path(name))
         return _not_empty(_parse(Source(Path(name), io.BytesIO(data), options, side_files), name))
 
 
@@ -202,14 +202,6 @@ def open_file(path: Path) -> BinaryIO:
     if "\0" in str(path) or not stat.S_ISREG(path.stat().st_mode):
         raise ScanError("this is not a file", "Give the path of a scan, not of a folder or a device.")
     return path.open("rb")
-
-
-def _check_side_files(sizes: dict[Path, int], scan: Path) -> None:
-    """A glTF file's companions are its buffers. All others are intrinsics."""
-    too_large = [side for side, size in sizes.items() if size > MAX_INTRINSICS_BYTES]
-    if too_large and scan.suffix.lower() not in (".gltf", ".glb"):
-        raise bad_intrinsics(f"{too_large[0]} is too large to be a camera's intrinsics")
-    check_limit(sum(sizes.values()), MAX_FILE_BYTES, "bytes in side files")
 
 
 def _not_empty(scan: Scan) -> Scan:

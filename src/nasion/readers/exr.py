@@ -1,39 +1,31 @@
 """OpenEXR depth images, as Record3D, renderers and OpenCV write them."""
 
-from typing import Any
-
 import numpy as np
 
 from nasion.errors import ScanError
 from nasion.readers.camera import companions as companions
 from nasion.readers.camera import depth_image, is_described
-from nasion.readers.source import MAX_UNPACKED_BYTES, Depths, Source, check_limit, check_size, damaged, library
+from nasion.readers.source import MAX_UNPACKED_BYTES, Depths, Source, check_limit, check_size, library, refusing
 
 
 def parse(source: Source) -> Depths:
-    exr = library("OpenEXR", "formats")
-    _check_sizes([part.header for part in exr.File(source.file, header_only=True, num_threads=0).parts])
-    source.file.seek(0)
-    parts = exr.File(source.file, separate_channels=True, num_threads=0).parts
-    channels = {name.lower(): channel.pixels for part in parts for name, channel in part.channels.items()}
-    if not channels:
-        raise damaged("the image is cut short or damaged")
+    exr, pixel_type = library("OpenEXR", "formats"), library("Imath", "formats").PixelType
+    # `OpenEXR.File` would report damage by printing to stdout, among the results.
+    with refusing("the image is cut short or damaged", OSError):
+        image = exr.InputFile(source.file)
+        header = image.header()
+        window, names = header["dataWindow"], list(header["channels"])
+        rows, cols = window.max.y - window.min.y + 1, window.max.x - window.min.x + 1
+        check_size(rows * cols)
+        check_limit(4 * rows * cols * len(names), MAX_UNPACKED_BYTES, "bytes, unpacked")
+        planes = (np.frombuffer(plane, np.float32) for plane in image.channels(names, pixel_type(pixel_type.FLOAT)))
+        channels = {name.lower(): plane.reshape(rows, cols) for name, plane in zip(names, planes, strict=True)}
     return depth_image(_depths(channels), source)
 
 
 def holds_scan(source: Source) -> bool:
     """Photogrammetry saves its textures as EXR too, but with no camera beside them."""
     return is_described(source)
-
-
-def _check_sizes(headers: list[dict[str, Any]]) -> None:
-    n_values = 0
-    for header in headers:
-        first, last = np.array(header["dataWindow"], np.int64)
-        n_pixels = int(np.prod(last - first + 1))
-        check_size(n_pixels)
-        n_values += n_pixels * len(header["channels"])
-    check_limit(4 * n_values, MAX_UNPACKED_BYTES, "bytes, unpacked")
 
 
 def _depths(channels: dict[str, np.ndarray]) -> np.ndarray:

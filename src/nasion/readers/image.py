@@ -12,7 +12,7 @@ from nasion.depth import checked_step
 from nasion.errors import ScanError
 from nasion.readers.camera import companions as companions
 from nasion.readers.camera import depth_image
-from nasion.readers.source import DamagedError, Depths, Geometry, Source, check_size, damaged, past_limit
+from nasion.readers.source import Depths, Geometry, Source, check_size, damaged, past_limit
 from nasion.scan import MAX_POINTS
 
 _DEPTH_MODES = ("I;16", "I;16B", "I", "F")
@@ -39,7 +39,7 @@ def pixels(file: BinaryIO, *, is_tiff: bool = False, may_be_grey: bool = False) 
         if image.mode not in _DEPTH_MODES and not may_be_grey:
             raise _preview()
         if is_tiff and getattr(image, "is_animated", False):
-            raise ScanError("the file holds several images", "Save each depth image in a file of its own.")
+            raise several_images()
         values = np.asarray(image if image.mode in (*_DEPTH_MODES, "L") else image.convert("RGB"))
     except OSError:
         raise damaged("the image is cut short or damaged") from None
@@ -56,6 +56,10 @@ def holds_scan(source: Source) -> bool:
     return mode in _DEPTH_MODES or is_range_image or _TEXAS_NAME.fullmatch(source.path.name) is not None
 
 
+def several_images() -> ScanError:
+    return ScanError("the file holds several images", "Save each depth image in a file of its own.")
+
+
 def _is_tiff(source: Source) -> bool:
     return source.path.suffix.lower() != ".png"
 
@@ -70,9 +74,6 @@ def _opened(file: BinaryIO, is_tiff: bool) -> ImageFile:
         return TiffImageFile(file)
     except DecompressionBombError:
         raise past_limit(MAX_POINTS, "points") from None
-    except SyntaxError:
-        cause = "the file is damaged, or is a TIFF of 64-bit or several floats a pixel"
-        raise DamagedError(cause, "Save depths as 16-bit integers or 32-bit floats, or as .npy.") from None
 
 
 def _pixel_size(source: Source) -> float | None:

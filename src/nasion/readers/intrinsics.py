@@ -1,6 +1,7 @@
 """Intrinsics files as SDKs, robots and calibration tools write them: JSON, YAML, XML or a table."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from xml.etree import ElementTree
 from nasion.depth import Camera, bad_intrinsics
 from nasion.errors import ScanError
 from nasion.readers.numbers import NumberStyle, typed_numbers
-from nasion.readers.source import MALFORMED, encoding_of
+from nasion.readers.source import MALFORMED, MAX_INTRINSICS_BYTES, encoding_of
 
 Shape = tuple[int, ...]
 
@@ -49,6 +50,8 @@ class Intrinsics:
 @lru_cache(maxsize=16)
 def parse_intrinsics(content: bytes, name: str, shape: Shape | None) -> Intrinsics:
     """What a file says of the camera that took an image of this `shape`. `name` is for messages."""
+    if len(content) > MAX_INTRINSICS_BYTES:
+        raise bad_intrinsics(f"{name} is too large to be a camera's intrinsics")
     try:
         return from_facts(facts_in(content), shape)
     except json.JSONDecodeError as error:
@@ -78,7 +81,8 @@ def from_facts(written: Mapping[str, Any], shape: Shape | None) -> Intrinsics:
 
 def facts_in(content: bytes) -> Mapping[str, Any]:
     """The keys and values in a file of any syntax. Bare numbers are given the key of a matrix."""
-    text = content.decode(encoding_of(content), "replace").strip("\0\x1a \t\r\n")  # Kinect's SDK ends it with a NUL.
+    text = io.TextIOWrapper(io.BytesIO(content), encoding_of(content), "replace").read()
+    text = text.strip("\0\x1a \t\n")  # Azure Kinect's SDK ends it with a NUL.
     if text.startswith("{"):
         return json.loads(text)
     if text.startswith("["):
@@ -117,7 +121,7 @@ def _table(text: str) -> dict[str, Any]:
     style = NumberStyle.of_column(cell for row in rows for cell in row if not re.search(r"[a-df-zA-DF-Z]", cell))
     numbers = [typed_numbers(style.plain("\n".join(row))) or [] for row in rows]
     pairs = {row[0]: style.plain(row[1]).strip() for row in rows if len(row) > 1}
-    return pairs if "fx" in _flattened(pairs) else {"k": [row for row in numbers if len(row) > 2]}
+    return pairs if "fx" in _flattened(pairs) else {"k": [row for row in numbers if len(row) > 2] or None}
 
 
 def _flattened(written: Mapping[str, Any]) -> dict[str, Any]:

@@ -27,9 +27,13 @@ def parse(source: Source) -> Geometry | Depths:
         raise ScanError(f"the array holds {dtype} values, not lengths", _REMEDY)
     check_size(math.prod(side for side in shape if not 0 < side <= _MAX_COLUMNS))
     array = read_array(source.file, dtype, math.prod(shape)).reshape(shape, order="F" if is_fortran else "C")
+    return from_array(array, source)
+
+
+def from_array(array: np.ndarray, source: Source) -> Geometry | Depths:
+    """The cloud, grid of points or depth image that an array's shape says it is."""
     if array.ndim > 2:
         array = np.squeeze(array)
-
     match array.shape:
         case (_, _, channels) if 3 <= channels <= _MAX_COLUMNS:
             return Geometry(array[..., :3])
@@ -39,4 +43,4 @@ def parse(source: Source) -> Geometry | Depths:
             return Geometry(array.T)
         case (rows, cols) if min(rows, cols) > _MAX_COLUMNS:
             return depth_image(array, source)
-    raise ScanError(f"the array has shape {shape}", _REMEDY)
+    raise ScanError(f"the array has shape {array.shape}", _REMEDY)

@@ -10,10 +10,9 @@ from nasion.errors import ScanError
 MINUS = "\N{MINUS SIGN}"
 _SPACES_AND_APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 # 1,234 and 1.234 alone may be either a fraction or thousands. Any other groups of three can only be thousands.
-_EITHER = r"[1-9]\d{0,2}[.,]\d{3}(?![.,]?\d)"
-_GROUPED = rf"(?<![\d.,])(?!{_EITHER})[1-9]\d{{0,2}}([%s])\d{{3}}(?:\1\d{{3}})*(?!\1?\d)"
-_GROUPED_BY_MARKS = re.compile(_GROUPED % f".,{_SPACES_AND_APOSTROPHES}")
-_GROUPED_BY_SPACES_TOO = re.compile(_GROUPED % f".,{_SPACES_AND_APOSTROPHES} ")
+_EITHER = r"[1-9]\d{0,2}[%s]\d{3}(?![.,]?\d)"
+_GROUPED = r"(?<![\d.,])(?!%s)[1-9]\d{0,2}([%s])\d{3}(?:\1\d{3})*(?!\1?\d)"
+_BOTH_MARKS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:([.,])\d{3})+(?!\1)([.,])\d")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class NumberStyle:
     @classmethod
     def of_text(cls, sample: str, *, spaces_part_numbers: bool) -> Self:
         """The style of a text that begins with `sample`. Thousands, slow to find, are sought only if seen there."""
-        grouped = _GROUPED_BY_MARKS if spaces_part_numbers else _GROUPED_BY_SPACES_TOO
+        grouped = _grouped(sample, spaces_part_numbers)
         sample, n_grouped = grouped.subn(_ungrouped, sample)
         return cls(grouped if n_grouped else None, not re.search(r"\d\.\d", sample))
 
@@ -40,11 +39,11 @@ class NumberStyle:
     def of_column(cls, cells: Iterable[str]) -> Self:
         """The style of a table's column that begins with `cells`."""
         sample = "\n".join(cells)
-        fractions = re.search(r"\d,\d", re.sub(rf"(?<![\d.,]){_EITHER}", "", sample))
+        fractions = re.search(r"\d,\d", re.sub(r"(?<![\d.,])" + _EITHER % ".,", "", sample))
         # Among whole numbers such as 998, 1,002 is as likely to be a thousand as it is to be one.
         is_doubtful = not fractions and re.search(r"^\W?[1-9]\d\d$", sample, re.MULTILINE)
         has_comma = cls.of_text(sample, spaces_part_numbers=False).has_decimal_comma
-        return cls(_GROUPED_BY_SPACES_TOO, has_comma and not is_doubtful)
+        return cls(_grouped(sample, False), has_comma and not is_doubtful)
 
     def plain(self, text: str) -> str:
         """`text` with its numbers as a program would write them."""
@@ -72,6 +71,13 @@ def parse_point(text: str) -> tuple[float, float, float]:
         case [x, y, z]:
             return x, y, z
     raise ScanError(f"{text!r} is not a point", "Give three numbers, as in 12,-3.5,410.")
+
+
+def _grouped(sample: str, spaces_part_numbers: bool) -> re.Pattern[str]:
+    """Finds what can only be thousands. One number such as 1.234,5 settles which mark is which for all the others."""
+    settled = _BOTH_MARKS.search(sample)
+    marks = ".," + _SPACES_AND_APOSTROPHES + ("" if spaces_part_numbers else " ")
+    return re.compile(_GROUPED % (_EITHER % (settled[2] if settled else ".,"), marks))
 
 
 def _ungrouped(number: re.Match[str]) -> str:

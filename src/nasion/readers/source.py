@@ -6,11 +6,11 @@ import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import BinaryIO
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,6 +64,11 @@ class ReadOptions:
         if not isinstance(self.intrinsics, str | os.PathLike | None):
             camera = Camera.of(self.intrinsics)
             object.__setattr__(self, "intrinsics", (camera.fx, camera.fy, camera.cx, camera.cy))
+
+    def overridden(self, **own: Any) -> Self:
+        """With one scan's own options in their place. A unit and a scale say the same, so either replaces both."""
+        usual = replace(self, units=None, scale=None) if own.keys() & {"units", "scale"} else self
+        return replace(usual, **own)
 
 
 @dataclass(frozen=True)
@@ -193,6 +198,12 @@ def read_array(file: BinaryIO, dtype: np.dtype | str, count: int) -> np.ndarray:
     if not 0 <= n_bytes <= bytes_left(file):
         raise cut_short()
     return np.frombuffer(file.read(n_bytes), dtype)
+
+
+def read_intrinsics(path: Path) -> bytes:
+    """The content of an intrinsics file, or enough of it to show that it is too large to be one."""
+    with path.open("rb") as file:
+        return file.read(MAX_INTRINSICS_BYTES + 1)
 
 
 def read_header(file: BinaryIO, last: str) -> list[list[str]]:

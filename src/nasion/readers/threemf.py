@@ -1,6 +1,5 @@
 """3MF, through trimesh: the meshes that its build places."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from nasion.readers.mesh import MAX_REFERENCES, Part, assemble, stated_scale
 from nasion.readers.source import Geometry, Source, check_limit, library
 from nasion.readers.zipped import open_archive
 
-_REFERENCE = re.compile(rb"<(?:\w+:)?(?:component|item)\s")
 _MM_PER_UNIT = {"micron": 0.001, "inch": 25.4, "foot": 304.8}
 
 
@@ -18,7 +16,7 @@ def parse(source: Source) -> Geometry:
     for name in ("lxml", "networkx"):
         library(name, "formats")
     with open_archive(source.file) as archive:
-        n_references = sum(len(_REFERENCE.findall(archive.read(member))) for member in archive.infolist())
+        n_references = sum(archive.read(member).count(b"objectid") for member in archive.infolist())
         check_limit(n_references, MAX_REFERENCES, "components")
     source.file.seek(0)
     scene = trimesh.load_scene(source.file, file_type="3mf", process=False)

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nasion import readers
 from nasion.depth import bad_intrinsics
 from nasion.readers import camera
 from nasion.readers.intrinsics import Intrinsics, from_facts
-from nasion.readers.source import ReadOptions, Source, naming, refusing
+from nasion.readers.source import ReadOptions, Source, naming, read_intrinsics, refusing
 from nasion.scan import Scan
 
 CUT_SHORT = "the recording is cut short or damaged"
@@ -42,7 +41,7 @@ class ScanMaker:
 
     def __init__(self, options: ReadOptions) -> None:
         named = camera.intrinsics_file(options)
-        side_files = readers.read_side_files([named], Path()) if named and named.is_file() else {}
+        side_files = {named: read_intrinsics(named)} if named and named.is_file() else {}
         self._source = Source(Path(), io.BytesIO(), options, side_files)
 
     def __call__(self, decode: Callable[[], Frame], name: str) -> Scan:
