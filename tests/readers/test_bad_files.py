@@ -145,6 +145,7 @@ BAD_FILES = {
     "billions.tif": (tiff(DEPTH).replace(struct.pack("<HHII", 256, 4, 1, 16), TIFF_WIDTH_OF_BILLIONS), "limit"),
     "pages.tif": (tiff(DEPTH, save_all=True, append_images=[Image.fromarray(DEPTH)]), "several images"),
     "millions.exr": (exr_that_claims(6000), "limit"),
+    "header.exr": (exr(Z=np.float32(DEPTH)).replace(b"Ratio", b"Rati\xff"), "not valid OpenEXR"),
     "colour.exr": (exr(R=np.float32(DEPTH), G=np.float32(2 * DEPTH)), "unclear which is the depth"),
     "ragged.csv": (b"500," * 40 + b"\n" + b"500," * 40 + b"\n" + b"500," * 35, "line 3 does not have 41 numbers"),
     "shifted.ply": (PLY.replace(b"0 0 5\n", b"0 0\n5 5 ") + b"7", "too few numbers"),

@@ -10,16 +10,19 @@ from nasion.readers.source import MAX_UNPACKED_BYTES, Depths, Source, check_limi
 
 def parse(source: Source) -> Depths:
     exr, pixel_type = library("OpenEXR", "formats"), library("Imath", "formats").PixelType
-    # `OpenEXR.File` would report damage by printing to stdout, among the results.
+    # `InputFile` crashes on a damaged header, and `File` reports damaged pixels on stdout, among the results.
+    header = exr.File(source.file, header_only=True).header()
+    (left, top), (right, bottom) = (corner.tolist() for corner in header["dataWindow"])
+    rows, cols, names = bottom - top + 1, right - left + 1, [channel.name for channel in header["channels"]]
+    check_size(rows * cols)
+    check_limit(4 * rows * cols * len(names), MAX_UNPACKED_BYTES, "bytes, unpacked")
+    source.file.seek(0)
     with refusing("the image is cut short or damaged", OSError):
-        image = exr.InputFile(source.file)
-        header = image.header()
-        window, names = header["dataWindow"], list(header["channels"])
-        rows, cols = window.max.y - window.min.y + 1, window.max.x - window.min.x + 1
-        check_size(rows * cols)
-        check_limit(4 * rows * cols * len(names), MAX_UNPACKED_BYTES, "bytes, unpacked")
-        planes = (np.frombuffer(plane, np.float32) for plane in image.channels(names, pixel_type(pixel_type.FLOAT)))
-        channels = {name.lower(): plane.reshape(rows, cols) for name, plane in zip(names, planes, strict=True)}
+        planes = exr.InputFile(source.file).channels(names, pixel_type(pixel_type.FLOAT))
+    channels = {
+        name.lower(): np.frombuffer(plane, np.float32).reshape(rows, cols)
+        for name, plane in zip(names, planes, strict=True)
+    }
     return depth_image(_depths(channels), source)
 
 
