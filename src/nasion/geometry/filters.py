@@ -16,6 +16,11 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     return blurred
 
 
+def local_mean(image: np.ndarray, known: np.ndarray, sigma: float) -> np.ndarray:
+    """As `blur`, but over the `known` pixels alone (normalised convolution). Far from any, the mean is zero."""
+    return blur(np.where(known, image, np.float32(0)), sigma) / (blur(known, sigma) + np.float32(1e-12))
+
+
 def fill(sums: np.ndarray, weights: np.ndarray, *, enough: float = 1.0) -> np.ndarray:
     """The image `sums / weights`, passing smoothly to its coarser self wherever the weight is not `enough`.
 

@@ -2,6 +2,7 @@
 
 from nasion.simulation.capturing import Capture, capture
 from nasion.simulation.facekit import FaceKit
+from nasion.simulation.faults import Faults
 from nasion.simulation.people import Person, population
 from nasion.simulation.sensors import SENSORS, Sensor, random_sensor
 from nasion.simulation.takes import CONDITIONS, EXPRESSIONS, OCCLUDERS, Take, random_take
@@ -13,6 +14,7 @@ __all__ = [
     "SENSORS",
     "Capture",
     "FaceKit",
+    "Faults",
     "Person",
     "Sensor",
     "Take",

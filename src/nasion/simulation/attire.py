@@ -1,6 +1,7 @@
-"""What a scan holds besides skin: hair, beard, clothes, hands and glasses. All in the kit's frame."""
+"""What a scan holds besides skin: hair, beard, clothes, hands, glasses and masks. All in the kit's frame."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from nasion.simulation.facekit import N_FACE_VERTICES, N_SKIN_VERTICES
 from nasion.simulation.fields import field, ramp
@@ -12,7 +13,7 @@ from nasion.simulation.takes import Take
 EYES = (slice(36, 42), slice(42, 48))
 BROWS = (slice(17, 22), slice(22, 27))
 MOUTH = slice(48, 60)
-_BRIDGE = 27
+_BRIDGE, _NOSE_TIP = 27, 30
 
 _BROW_HEIGHT_MM = 62.0
 # Rings around the body, from the collar down: height, half the width and half the depth.
@@ -62,6 +63,8 @@ def occluder(kind: str, head: np.ndarray, landmarks: np.ndarray, rng: np.random.
             return _glasses(landmarks, rng)
         case "hair":
             return _locks(face, eye, side, rng)
+        case "mask":
+            return _mask(face, landmarks[_NOSE_TIP], rng)
         case "hand-mouth":
             return _hand(face, mouth - [0, 22, 0], facing=(0, -0.3, 1), wrist=(side, -0.35, 0), rng=rng)
         case "hand-eye":
@@ -91,6 +94,22 @@ def _glasses(landmarks: np.ndarray, rng: np.random.Generator) -> Mesh:
     crossbar = np.linspace([0, 2, 0], [9, 0, 0], 3)
     paths = [bridge + path * [side, 1, 1] for path in (rim, arm, crossbar) for side in (-1, 1)]
     return joined([_tube(path, radius_mm) for path in paths])
+
+
+def _mask(face: np.ndarray, nose_tip: np.ndarray, rng: np.random.Generator) -> Mesh:
+    """A cup over nose and mouth, pushed back until it rests on the face. Some are pleated."""
+    down, around = np.meshgrid(np.linspace(0, 1, 40), np.linspace(-1, 1, 41), indexing="ij")
+    half_width_mm, top_mm = rng.uniform(55, 72), rng.uniform(2, 24)
+    x = half_width_mm * around * (1 - 0.25 * down**2)
+    y = (top_mm - rng.uniform(0, 16) * around**2) * (1 - down) - rng.uniform(80, 98) * down
+    z = -rng.uniform(38, 68) * np.abs(around) ** rng.uniform(1.5, 2.6)
+    z -= np.square(y + rng.uniform(5, 35)) / rng.uniform(110, 300)
+    z += rng.choice([0, 1.5]) * np.sin(y / rng.uniform(2, 4))
+    cup = sheet(nose_tip + np.stack([x, y, z], axis=2))
+    gaps_mm, beneath = KDTree(cup.vertices[:, :2]).query(face[:, :2])
+    poking_mm = (face[:, 2] - cup.vertices[beneath, 2])[(gaps_mm < 2) & (np.abs(face[:, 0] - nose_tip[0]) < 25)]
+    cup.vertices[:, 2] += poking_mm.max() + rng.uniform(-1, 4)
+    return cup
 
 
 def _locks(face: np.ndarray, eye: np.ndarray, side: int, rng: np.random.Generator) -> Mesh:

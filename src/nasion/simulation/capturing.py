@@ -80,10 +80,17 @@ def capture(kit: FaceKit, person: Person, take: Take) -> Capture:
     rng = stream("sensor", person.seed, take.seed)
     depth = measure(take.sensor, _true_depth(scene, nose_tip, take.sensor, take.wall_mm, rng), rng)
     _punch_holes(depth, landmarks, take.sensor, take.occluder == "glasses", stream("holes", person.seed, take.seed))
-    scan = Capture(take.sensor.unproject(depth), None, nose_tip, landmarks, scan_to_face)
+    points = take.faults.rippled(take.sensor.unproject(take.faults.smoothed(depth, take.sensor.pixel_mm)), scan_to_face)
+    scan = _stretched(Capture(points, None, nose_tip, landmarks, scan_to_face), take.faults.stretch)
     if take.missing:
         _cut_away(scan.points, scan.on_face, take.missing, stream("missing", take.seed))
     return scan
+
+
+def _stretched(scan: Capture, stretch: np.ndarray) -> Capture:
+    """The scan, and the truth about it, enlarged along each of the camera's axes."""
+    points, nose_tip, landmarks = (part * stretch for part in (scan.points, scan.nose_tip, scan.landmarks))
+    return Capture(points, None, nose_tip, landmarks, scan.scan_to_face / [*stretch, 1])
 
 
 def _placement(nose_tip: np.ndarray, take: Take, rng: np.random.Generator) -> np.ndarray:

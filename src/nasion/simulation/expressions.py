@@ -6,6 +6,7 @@ from nasion.simulation.fields import field, stream
 from nasion.simulation.people import Person
 from nasion.simulation.rig import Rig
 from nasion.simulation.takes import Take
+from nasion.simulation.tissue import soft_tissue
 
 # Weights of ARKit's shapes at full strength, after the action units usual for each emotion.
 _RECIPES: dict[str, dict[str, float]] = {
@@ -34,7 +35,7 @@ _RECIPES: dict[str, dict[str, float]] = {
 _N_MIXED_UNITS = 5
 _STILL_MOTION_MM = 0.2
 _SOFT_MOTION_MM = 0.15
-_EXPRESSIVE_MOTION_MM = 1.0
+_EXPRESSIVE_MOTION_MM = 0.8
 
 
 def express(rig: Rig, head: np.ndarray, person: Person, take: Take) -> np.ndarray:
@@ -44,9 +45,9 @@ def express(rig: Rig, head: np.ndarray, person: Person, take: Take) -> np.ndarra
     strength = 0.0 if take.expression == "neutral" else float(take.strength)
     motion_mm = _STILL_MOTION_MM + (_SOFT_MOTION_MM + _EXPRESSIVE_MOTION_MM * strength) * rig.mobility
     moved = head + motion_mm[:, None] * field(rng, rig.kit.mean, (9, 35), 3)
-    for shape in np.flatnonzero(weights):
-        moved += weights[shape] * rig.kit.expression[shape]
-    return moved
+    used = np.flatnonzero(weights)
+    motion = np.tensordot(weights[used], rig.kit.expression[used], 1)
+    return moved + motion + soft_tissue(rig, weights, motion, person, take.expression)
 
 
 def _weights(names: tuple[str, ...], person: Person, take: Take, rng: np.random.Generator) -> np.ndarray:

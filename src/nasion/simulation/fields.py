@@ -29,6 +29,16 @@ def field(rng: np.random.Generator, points: np.ndarray, widths_mm: tuple[float, 
     return waves(rng, points, np.geomspace(*widths_mm, n_waves)) @ weights
 
 
+def symmetric_field(rng: np.random.Generator, points: np.ndarray, widths_mm: tuple[float, float]) -> np.ndarray:
+    """One such field that is the same on both sides of the plane x = 0: (n,)."""
+    return field(rng, folded(points), widths_mm, 1)[:, 0]
+
+
+def folded(points: np.ndarray) -> np.ndarray:
+    """Points with their left side mirrored onto their right. The fold is rounded, or it would crease the midline."""
+    return np.column_stack([np.hypot(points[:, 0], 4), points[:, 1:]])
+
+
 def image_field(rng: np.random.Generator, shape: tuple[int, int], width_px: float) -> np.ndarray:
     """A smooth float32 image of unit variance, whose features are about `width_px` across."""
     down, across = (_bumps(length, max(width_px, 1.0)) for length in shape)

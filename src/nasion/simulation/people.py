@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from nasion.errors import NasionError
-from nasion.simulation.fields import stream, waves
+from nasion.simulation.fields import folded, stream, waves
 from nasion.simulation.rig import Rig
 
 # Real faces lie outside any hundred modes. Relief is as high as this at the narrowest and widest scale.
@@ -20,11 +20,13 @@ class Person:
     """Someone whose head follows from `seed` alone, and from `group` if they have one.
 
     People with the same `group` resemble each other: they share the part `likeness` of their shape's variance.
+    `relief` is how strong their bumps outside ICT-FaceKit's modes are, against the usual.
     """
 
     seed: int
     group: int | None = None
     likeness: float = 0.4
+    relief: float = 1.0
 
 
 def population(n_people: int, *, seed: int, group_size: int = 1, likeness: float = Person.likeness) -> list[Person]:
@@ -37,29 +39,27 @@ def population(n_people: int, *, seed: int, group_size: int = 1, likeness: float
 
 def neutral_head(rig: Rig, person: Person) -> np.ndarray:
     """The (n, 3) float32 vertices of the person's head at rest, in the kit's frame."""
-    own = _departure(rig, "person", person.seed)
+    own = _departure(rig, "person", person.seed, person.relief)
     if person.group is None:
         return rig.kit.mean + own
-    shared = _departure(rig, "group", person.group)
+    shared = _departure(rig, "group", person.group, person.relief)
     return rig.kit.mean + (1 - person.likeness) ** 0.5 * own + person.likeness**0.5 * shared
 
 
 @lru_cache(maxsize=128)
-def _departure(rig: Rig, kind: str, seed: int) -> np.ndarray:
+def _departure(rig: Rig, kind: str, seed: int, relief: float) -> np.ndarray:
     """One random departure from the mean head: the model's modes, a resting expression, and relief."""
     rng = stream(kind, seed)
     modes = rng.standard_normal(len(rig.kit.identity), dtype=np.float32)
     resting = _RESTING_EXPRESSION * rng.standard_normal(len(rig.kit.expression), dtype=np.float32)
-    return np.tensordot(modes, rig.kit.identity, 1) + np.tensordot(resting, rig.kit.expression, 1) + _relief(rig, rng)
+    modelled = np.tensordot(modes, rig.kit.identity, 1) + np.tensordot(resting, rig.kit.expression, 1)
+    return modelled + relief * _relief(rig, rng)
 
 
 def _relief(rig: Rig, rng: np.random.Generator) -> np.ndarray:
     """Bumps that are mostly the same on both sides. They displace space, so eyeballs and teeth follow the skin."""
-    x = rig.kit.mean[:, 0]
-    folded = rig.kit.mean.copy()
-    folded[:, 0] = np.hypot(x, 4)  # Not abs, which would crease the midline.
-    symmetric = _bumps(rng, folded, n_waves=128)
-    symmetric[:, 0] *= np.tanh(x / 10)
+    symmetric = _bumps(rng, folded(rig.kit.mean), n_waves=128)
+    symmetric[:, 0] *= np.tanh(rig.kit.mean[:, 0] / 10)
     relief = symmetric + 0.45 * _bumps(rng, rig.kit.mean, n_waves=48)
     return 0.6 * relief[:, :3] + relief[:, 3:] * rig.outward
 

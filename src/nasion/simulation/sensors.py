@@ -1,6 +1,6 @@
 """Virtual depth sensors: their geometry, and the ways in which they spoil a true depth image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -111,6 +111,24 @@ def random_sensor(rng: np.random.Generator) -> Sensor:
         spikes=rng.uniform(0, 2e-3) * (rng.random() < 0.6),
         flying=rng.uniform(0, 0.6) * (rng.random() < 0.5),
         n_holes=rng.uniform(0, 4),
+    )
+
+
+def random_camera(rng: np.random.Generator) -> Sensor:
+    """A consumer depth camera. Their kinds trade grain against ripple and blur, so each is drawn on its own."""
+
+    def between(least: float, most: float) -> float:
+        return float(least * (most / least) ** rng.random())
+
+    return replace(
+        random_sensor(rng),
+        pixel_mm=between(0.9, 2.8),
+        distance_mm=between(300, 1100),
+        noise_mm=between(0.1, 2.0),
+        ripple_mm=between(0.2, 1.6),
+        ripple_width_mm=between(3, 11),
+        blur_mm=rng.uniform(0, 3),
+        step_mm=between(0.1, 1.5),
     )
 
 

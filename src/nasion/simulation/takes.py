@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nasion.simulation.faults import NO_FAULTS, Faults
 from nasion.simulation.fields import stream
 from nasion.simulation.people import Person
 from nasion.simulation.sensors import LASER, SENSORS, Sensor, random_sensor
 
 EMOTIONS = ("happy", "sad", "angry", "fear", "disgust", "surprise")
 EXPRESSIONS = (*EMOTIONS, "puffed", "talking", "mixed")
-OCCLUDERS = ("hand-mouth", "hand-eye", "hand-cheek", "glasses", "hair")
+OCCLUDERS = ("hand-mouth", "hand-eye", "hand-cheek", "glasses", "hair", "mask")
 CONDITIONS = ("neutral", "expression", "turned", "camera", "occluded", "any")
 
 
@@ -28,6 +29,7 @@ class Take:
     wall_mm : how far behind the nose a wall stands, if one does
     occluder : one of `OCCLUDERS`, or None
     missing : the share of the face that the sensor loses, beyond a straight line at a random angle
+    faults : what the software or the calibration then does to the sensor's image
     """
 
     seed: int = 0
@@ -44,6 +46,7 @@ class Take:
     wall_mm: float | None = None
     occluder: str | None = None
     missing: float = 0.0
+    faults: Faults = NO_FAULTS
 
 
 def random_take(condition: str, seed: int) -> Take:
