@@ -4,7 +4,7 @@ import numpy as np
 import open3d as o3d
 
 from nasion.face import Face, pixel_positions
-from nasion.preparation.shape import N_GRID_VERTICES, face_shape
+from nasion.preparation.morphable_model import N_GRID_VERTICES, morphable_model
 
 VOXEL_MM = 4.0
 registration = o3d.pipelines.registration
@@ -16,7 +16,7 @@ class Finder:
 
     def __init__(self) -> None:
         o3d.utility.random.seed(0)
-        self.mean, self.mean_features = _described(face_shape().mean[:N_GRID_VERTICES], towards=(0, 0, 1500))
+        self.mean, self.mean_features = _described(morphable_model().mean[:N_GRID_VERTICES], towards=(0, 0, 1500))
 
     def nose_tip(self, points: np.ndarray) -> np.ndarray:
         """Find a face in points in the camera frame. Unlike nasion, Open3D is told where the sensor is."""

@@ -24,11 +24,16 @@ class Quality:
     ----------
     score : from 0 (useless) to 1
     coverage : the share of the face that was measured and not covered
-    noise_mm : the scatter of the points about the surface
+    noise_mm : the grain: how far single points scatter about the surface
     spacing_mm : the distance between neighbouring points
     expression_mm : how far, as a root mean square, the expression moved the face from rest
     yaw_deg, pitch_deg : how far the head was turned from the sensor, or None if the scan does not show it
     advice : what would make the next scan better, worst fault first
+    ripple_mm : the standard deviation of the error, several millimetres wide, that neighbouring points share
+    blur_mm : how much the face has been smoothed, as the standard deviation of a Gaussian filter
+    size : against an adult's face of the same shape
+    stretch : how many times more the scan enlarges the face in one direction than in another
+    worst_fault : as a line of `advice`, even if it is too slight to be among them
     """
 
     score: float
@@ -39,13 +44,18 @@ class Quality:
     yaw_deg: float | None = None
     pitch_deg: float | None = None
     advice: tuple[str, ...] = ()
+    ripple_mm: float = 0.0
+    blur_mm: float = 0.0
+    size: float = 1.0
+    stretch: float = 1.0
+    worst_fault: str = ""
 
 
-class ShapeFit(NamedTuple):
-    """The `coefficients` of preparation's deformable face, and the (4, 4) motion from the scan into its frame."""
+class ModelFit(NamedTuple):
+    """The `coefficients` of preparation's morphable model, and the (4, 4) map from the scan into its frame."""
 
     coefficients: np.ndarray
-    scan_to_shape: np.ndarray
+    scan_to_model: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +70,9 @@ class Face:
         Where `depth` is the skin as measured, and not a hole, hair, a hand or the space around the face.
     landmarks : (3,) float for each name in `LANDMARKS`, in the face's frame
     scan_to_face : (4, 4) float
-        The rigid motion from the scan's own axes, in mm.
+        The motion from the scan's own axes, in mm. It is rigid, unless it also undoes an unusual size or stretch.
     quality : Quality
-    fit : how the deformable face lies on the scan; None for a face that preparation did not make
+    fit : how the morphable model lies on the scan; None for a face that preparation did not make
     preparation : the name of the preparation that made it
     scale : millimetres in one unit of the scan's source
     n_faces : how many faces the scan showed; this is the nearest to the sensor
@@ -74,7 +84,7 @@ class Face:
     landmarks: Mapping[str, np.ndarray]
     scan_to_face: np.ndarray
     quality: Quality
-    fit: ShapeFit | None = None
+    fit: ModelFit | None = None
     preparation: str = "default"
     scale: float = 1.0
     n_faces: int = 1
@@ -86,7 +96,7 @@ class Face:
     @property
     def nose_tip_mm(self) -> np.ndarray:
         """The nose tip along the scan's own axes, in mm."""
-        return -self.scan_to_face[:3, :3].T @ self.scan_to_face[:3, 3]
+        return np.linalg.inv(self.scan_to_face)[:3, 3]
 
     @property
     def measured_depth(self) -> np.ndarray:
@@ -119,7 +129,7 @@ class Face:
             landmarks={name: np.array(header["landmarks"][name]) for name in LANDMARKS},
             scan_to_face=np.array(header["scan_to_face"]),
             quality=Quality(**header["quality"] | {"advice": tuple(header["quality"]["advice"])}),
-            fit=header["fit"] and ShapeFit(*map(np.array, header["fit"])),
+            fit=header["fit"] and ModelFit(*map(np.array, header["fit"])),
             **header["origin"],
         )
 

@@ -8,7 +8,7 @@ import nasion
 from nasion.demo import SAMPLES
 from nasion.errors import ModelError
 from nasion.methods.regions import Regions, ratio
-from nasion.methods.regions.factors import N_IDENTITY, Factors, adapt, learn
+from nasion.methods.regions.plda import N_IDENTITY, Factors, adapt, learn
 from nasion.preparation.rest import at_rest
 
 METHOD = nasion.Model.shipped().method

@@ -12,11 +12,10 @@ from nasion.geometry.filters import blur
 from nasion.geometry.rigid import inverse, move
 from nasion.preparation import find, likeness, resample, rest
 from nasion.preparation.cloud import Cloud, thin
-from nasion.preparation.cover import skin_and_cover
 from nasion.preparation.fit import Fit
 from nasion.preparation.head import head_at
-from nasion.preparation.shape import GRID, N_GRID_VERTICES, face_shape, grid_normals, render_depth
-from nasion.preparation.steering import symptoms
+from nasion.preparation.morphable_model import GRID, N_GRID_VERTICES, grid_normals, morphable_model, render_depth
+from nasion.preparation.occlusion import skin_and_cover
 from nasion.preparation.voting import _direction, frames, pair_up, vote, vote_table
 
 
@@ -26,7 +25,7 @@ def cloud():
 
 
 def test_vertices_and_their_normals():
-    shape = face_shape()
+    shape = morphable_model()
     coefficients = np.random.default_rng(0).normal(size=shape.modes.shape[2])
     vertices = shape.vertices(coefficients)
     np.testing.assert_allclose(vertices, shape.mean + shape.modes @ coefficients, atol=1e-3)
@@ -94,7 +93,7 @@ def test_agreement_is_the_share_of_close_points_on_each_part(cloud):
 
 
 def test_the_open_mouth_is_where_the_rows_below_the_nose_are_stretched():
-    mean, vertices = face_shape().mean, rest.fitted_vertices(prepare(SAMPLES / "ada/surprise.png"))
+    mean, vertices = morphable_model().mean, rest.fitted_vertices(prepare(SAMPLES / "ada/surprise.png"))
     vertices[N_GRID_VERTICES - 5, 1] -= 4
     marked = np.ones(N_GRID_VERTICES, np.float32)
     resample._mark_open_mouth(mean, vertices, marked)
@@ -148,7 +147,7 @@ def test_symptoms_are_each_patchs_weighted_means():
     rng = np.random.default_rng(0)
     matches = rng.integers(N_GRID_VERTICES, size=2000, dtype=np.int32)
     errors, weights = rng.normal(0, 3, 2000).astype(np.float32), rng.random(2000, np.float32)
-    found = symptoms(Fit(np.eye(4), np.array([10.0]), np.empty((0, 3)), matches, errors, weights), 2.0)
+    found = residual_features(Fit(np.eye(4), np.array([10.0]), np.empty((0, 3)), matches, errors, weights), 2.0)
 
     patches, scaled = matches // GRID[1] // 3 * 19 + matches % GRID[1] // 3, errors / 2
     closeness = 1 / (1 + scaled**2)

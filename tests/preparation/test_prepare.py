@@ -110,7 +110,7 @@ def test_the_inside_of_the_nostrils_does_not_hide_a_sneering_face(facekit):
     for person in population(100, seed=555)[20::22]:
         truth = capture(facekit, person, Take(person.seed, "disgust", strength=1.0, sensor=None))
         stages = run_stages(truth.scan)
-        assert stages.located.face.likeness > 1.5
+        assert stages.located.face.confidence > 1.5
         assert np.linalg.norm(stages.face.nose_tip_mm - truth.nose_tip) < 3
 
 

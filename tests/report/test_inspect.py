@@ -52,7 +52,7 @@ def test_a_batch_goes_on_past_bad_scans_and_draws_what_it_could_read(tmp_path):
 
 
 def test_a_face_that_is_refused_still_has_its_nose_and_picture_but_is_not_exported(tmp_path, monkeypatch):
-    monkeypatch.setattr("nasion.preparation.assess.MIN_COVERAGE", 1.1)
+    monkeypatch.setattr("nasion.preparation.quality.MIN_COVERAGE", 1.1)
     status, [facts] = inspect(ADA, "--image", tmp_path, "--export", tmp_path)
     assert status == 2
     assert "of the face was measured" in facts["error"]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option(
     "--from", "dataset", type=options.PATH, metavar="DATASET", help="Enrol every scan, or those whose role is enrol."
 )
-@click.option("--force", is_flag=True, help="Enrol a scan even if it seems to show someone else.")
+@click.option("--force", is_flag=True, help="Enrol a scan even if it is poor, or seems to show someone else.")
 @options.burst
 @options.raw
 @options.method

@@ -1,7 +1,7 @@
 """Enrolled people, and the decisions made about them."""
 
 from nasion.gallery.decisions import Candidate, Comparison, Identification, compare
-from nasion.gallery.enrolment import ConflictError, Enrolment
+from nasion.gallery.enrolment import ConflictError, Enrolment, PoorScanError
 from nasion.gallery.file import BusyError, NoGalleryError
 from nasion.gallery.gallery import Gallery
 from nasion.gallery.names import BadNameError
@@ -20,6 +20,7 @@ __all__ = [
     "Identification",
     "NoGalleryError",
     "NotEnrolledError",
+    "PoorScanError",
     "StoredScan",
     "Subject",
     "compare",

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
+
+import numpy as np
 
 from nasion.calibration import DEFAULT_FMR
 from nasion.errors import NasionError
 from nasion.face import Face
-from nasion.model import ModelLike, choose_model
+from nasion.model import Model, ModelLike, choose_model
 from nasion.readers import ScanLike
 
 Verdict = Literal["named", "stranger", "undecided"]
@@ -72,6 +74,40 @@ class Identification:
         return self.subject is not None
 
 
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A scan that is ready to be decided on. `owner_score` is the method's."""
+
+    face: Face
+    template: np.ndarray
+    owner_score: float
+
+    @classmethod
+    def of(cls, model: Model, scan: ScanLike | Face) -> Self:
+        """Prepare and encode a scan. Raises ScanError if it shows no face."""
+        face = model.prepare(scan)
+        template = model.encode(face)
+        return cls(face, template, model.method.owner_score(face, template))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about the scan, whatever it scores."""
+        crowd = (f"{self.face.n_faces} faces in view, the nearest was used",) if self.face.n_faces > 1 else ()
+        return crowd + self.face.quality.advice
+
+    def verdict(self, score: float, threshold: float) -> Verdict:
+        """What the best score says. A miss is a stranger's only if the owner would have done better."""
+        if score >= threshold:
+            return "named"
+        return "undecided" if score >= self.owner_score else "stranger"
+
+    def advice(self, score: float, threshold: float) -> tuple[str, ...]:
+        """The `notes`. If the score leaves it undecided, they name a fault even where all are slight."""
+        quality = self.face.quality
+        is_unexplained = self.verdict(score, threshold) == "undecided" and not quality.advice
+        return self.notes + (quality.worst_fault,) * is_unexplained
+
+
 def compare(
     reference: ScanLike | Face,
     probe: ScanLike | Face,
@@ -96,31 +132,20 @@ def compare(
     """
     chosen = choose_model(method, model, preparation)
     threshold = chosen.calibration.threshold(error_rate(fmr, DEFAULT_FMR))
-    faces = chosen.prepare(reference), chosen.prepare(probe)
-    score = chosen.method.compare(*(chosen.encode(face)[None] for face in faces)).item()
-    advice = tuple(f"{face.source}: {line}" for face in faces for line in advice_on(face))
+    first, second = probes = Probe.of(chosen, reference), Probe.of(chosen, probe)
+    score = chosen.method.compare(first.template[None], second.template[None]).item()
+    advice = tuple(f"{one.face.source}: {line}" for one in probes for line in one.advice(score, threshold))
     return Comparison(score, threshold, advice)
 
 
-def identification(probe: Face, candidates: Sequence[Candidate], threshold: float) -> Identification:
+def identification(probe: Probe, candidates: Sequence[Candidate], threshold: float) -> Identification:
     """Decide whom a probe shows, given its `candidates`, best first."""
-    score = candidates[0].score if candidates else None
-    verdict = "stranger" if score is None else verdict_on(probe, score, threshold)
-    subject = candidates[0].subject if verdict == "named" else None
-    return Identification(probe.source, subject, score, threshold, tuple(candidates), advice_on(probe), verdict=verdict)
-
-
-def verdict_on(probe: Face, score: float, threshold: float) -> Verdict:
-    """What a probe's best score says. A poor scan may fall short of the threshold even if its owner is enrolled."""
-    if score >= threshold:
-        return "named"
-    return "undecided" if probe.quality.advice else "stranger"
-
-
-def advice_on(face: Face) -> tuple[str, ...]:
-    """What the user should know about a scan."""
-    crowd = (f"{face.n_faces} faces in view, the nearest was used",) if face.n_faces > 1 else ()
-    return crowd + face.quality.advice
+    if not candidates:
+        return Identification(probe.face.source, None, None, threshold, (), probe.notes, verdict="stranger")
+    best = candidates[0]
+    verdict, advice = probe.verdict(best.score, threshold), probe.advice(best.score, threshold)
+    subject = best.subject if verdict == "named" else None
+    return Identification(probe.face.source, subject, best.score, threshold, tuple(candidates), advice, verdict=verdict)
 
 
 def error_rate(asked: float | None, default: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nasion.calibration import Calibration
 from nasion.errors import GalleryError, ScanError
-from nasion.face import Face
+from nasion.face import Face, Quality
 from nasion.gallery.decisions import Candidate
 from nasion.gallery.search import Search
 from nasion.gallery.surface import pack_surface
@@ -20,10 +20,16 @@ from nasion.readers import ScanLike, as_scan
 _CLEARLY_ANOTHER_FPIR = 0.001
 # and clearly not its subject's below a score that one impostor in twenty reaches.
 _CLEARLY_NOT_FMR = 0.05
+# Of simulated scans with a lower quality score, one in three fails to match a good scan of its owner.
+_MIN_QUALITY = 0.3
 
 
 class ConflictError(GalleryError):
     """A scan does not seem to show the subject that it was to be enrolled as."""
+
+
+class PoorScanError(ConflictError, ScanError):
+    """A scan is too poor for its owner to match."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Applicant:
     digest: bytes
     template: np.ndarray
     surface: bytes
-    advice: tuple[str, ...]
+    quality: Quality
 
 
 def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
@@ -70,7 +76,7 @@ def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
         raise ScanError(f"the scan shows {face.n_faces} faces, so it is unclear whom to enrol", remedy, scan.source)
     digest = hashlib.sha256(scan.points.data).digest()
     surface = pack_surface(measured_surface(scan, face))
-    return Applicant(subject, scan.source, digest, model.encode(face), surface, face.quality.advice)
+    return Applicant(subject, scan.source, digest, model.encode(face), surface, face.quality)
 
 
 class Screening:
@@ -85,6 +91,10 @@ class Screening:
     def objection(self, position: int, admitted: Sequence[int], holders: Collection[str] = ()) -> ConflictError | None:
         """Why an applicant should be refused, given those `admitted` before it and who holds the very same scan."""
         applicant = self._applicants[position]
+        if applicant.quality.score < _MIN_QUALITY:
+            faults = "; ".join(applicant.quality.advice or [applicant.quality.worst_fault])
+            remedy = "Scan the person again, or use --force to enrol this scan all the same."
+            return PoorScanError(f"the scan is too poor for its owner to match ({faults})", remedy, applicant.source)
         earlier = [Candidate(self._applicants[other].subject, self._pairs[position, other]) for other in admitted]
         own = [candidate.score for candidate in earlier if candidate.subject == applicant.subject]
         if (enrolled := self._search.score(applicant.subject, applicant.template)) is not None:
@@ -98,7 +108,7 @@ class Screening:
         elif best and best.subject != applicant.subject and best.score >= clear:
             cause = f"the scan matches {best.subject!r}, who is already enrolled (score {best.score:.2f})"
         elif own and max(own) < self._calibration.threshold(_CLEARLY_NOT_FMR):
-            details = "; ".join([f"score {max(own):.2f}", *applicant.advice])
+            details = "; ".join([f"score {max(own):.2f}", *applicant.quality.advice])
             cause = f"the scan is unlike the other scans of {applicant.subject!r} ({details})"
         else:
             return None

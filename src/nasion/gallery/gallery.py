@@ -15,7 +15,7 @@ from nasion import parallel
 from nasion.errors import GalleryError, NasionError, ScanError
 from nasion.face import Face
 from nasion.gallery import thresholds
-from nasion.gallery.decisions import Comparison, Identification, advice_on, error_rate, identification
+from nasion.gallery.decisions import Comparison, Identification, Probe, error_rate, identification
 from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply
 from nasion.gallery.file import BusyError, GalleryFile
 from nasion.gallery.names import Spellings, escaped, subject_name
@@ -89,7 +89,7 @@ class Gallery:
         ScanError
             If a scan cannot be read, or does not show exactly one face.
         ConflictError
-            If a scan clearly shows someone else, unless `force` is given.
+            If a scan clearly shows someone else or is too poor for its owner to match, unless `force` is given.
         """
         if not scans:
             raise GalleryError("there is no scan to enrol", "Give the subject's name and then their scans.")
@@ -122,15 +122,15 @@ class Gallery:
         `fmr` is the share of impostors that may match: 0.001, unless the gallery was calibrated for another.
         """
         model = self._models.current()
-        face = model.prepare(scan)
+        probe = Probe.of(model, scan)
         with self._searching(model) as tables:
             subject = tables.spelling(subject)
             threshold = tables.settings.calibration_for(model).threshold(error_rate(fmr, tables.settings.fmr))
             search = self._indexes.search(tables, model.method, subject)
-        score = search.score(subject, model.encode(face))
+        score = search.score(subject, probe.template)
         if score is None:
             raise NotEnrolledError(f"no scan of {subject!r} works with this model", "Enrol them again.", tables.name)
-        return Comparison(score, threshold, advice_on(face))
+        return Comparison(score, threshold, probe.advice(score, threshold))
 
     def identify(
         self, scan: ScanLike | Face, *, top: int = 5, fpir: float | None = None, fmr: float | None = None
@@ -143,12 +143,12 @@ class Gallery:
         if top < 1:
             raise NasionError(f"{top} candidates were asked for", "Ask for one or more.")
         model = self._models.current()
-        face = model.prepare(scan)
+        probe = Probe.of(model, scan)
         with self._searching(model) as tables:
             rates = error_rate(fpir, tables.settings.fpir), error_rate(fmr, tables.settings.fmr)
             search = self._indexes.search(tables, model.method)
             threshold = tables.settings.calibration_for(model).search_threshold(search.n_subjects, *rates)
-        return identification(face, search.best(model.encode(face)[None], top)[0], threshold)
+        return identification(probe, search.best(probe.template[None], top)[0], threshold)
 
     def subjects(self) -> list[Subject]:
         """Everyone enrolled, by name."""
@@ -259,12 +259,12 @@ class Gallery:
         for position, new in enumerate(applicants):
             holders = tables.holders(new.digest)
             if new.subject in holders:
-                outcomes.append(Enrolment(new.subject, new.source, holders[new.subject], False, new.advice))
+                outcomes.append(Enrolment(new.subject, new.source, holders[new.subject], False, new.quality.advice))
             elif screening and (objection := screening.objection(position, admitted, holders)):
                 outcomes.append(objection)
             else:
                 scan_id = tables.add(new.subject, new.source, new.digest, new.template, new.surface)
-                outcomes.append(Enrolment(new.subject, new.source, scan_id, True, new.advice))
+                outcomes.append(Enrolment(new.subject, new.source, scan_id, True, new.quality.advice))
                 admitted.append(position)
         check_room(model, tables.n_scans(), tables.name)
         return outcomes

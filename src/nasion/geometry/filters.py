@@ -51,7 +51,7 @@ def sample(image: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     return values
 
 
-def middle(values: np.ndarray) -> float:
+def median(values: np.ndarray) -> float:
     """The upper median of (n,) values, or 0 if there are none. It takes a fraction of `np.median`'s time."""
     return float(np.sort(values)[len(values) // 2]) if len(values) else 0.0
 

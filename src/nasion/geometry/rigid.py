@@ -13,8 +13,8 @@ def motion(rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
 
 
 def inverse(matrix: np.ndarray) -> np.ndarray:
-    """The motion that undoes `matrix`."""
-    return motion(matrix[:3, :3].T, -matrix[:3, :3].T @ matrix[:3, 3])
+    """The map that undoes `matrix`, which may be any affine one."""
+    return np.linalg.inv(matrix)
 
 
 def move(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:

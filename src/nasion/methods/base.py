@@ -1,5 +1,6 @@
 """What every recognition method can do."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -42,6 +43,13 @@ class Method(ABC):
     @abstractmethod
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """Score stacked templates, each reference on its own: (n_probes, n_references) float32."""
+
+    def owner_score(self, face: Face, template: np.ndarray) -> float:
+        """A score that this scan would nearly always reach against its owner. Any less, and it shows someone else.
+
+        Unless overridden, a scan that draws advice might score anything, and any other would pass every threshold.
+        """
+        return -math.inf if face.quality.advice else math.inf
 
     def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
         """Get stacked templates ready for `score`; `labels` is (n,) int, and uses every number below its largest."""

@@ -9,8 +9,10 @@ from nasion.face import NOSE_COL, NOSE_ROW, Face, pixel_positions
 from nasion.geometry.filters import blur
 from nasion.geometry.icp import trimmed_errors
 from nasion.methods.base import Method
+from nasion.methods.sharpness import sharpness
 
-# A template is this part of the range image, in hundredths of a millimetre: 29 x 35 numbers in 2,030 bytes.
+# A template is this part of the range image, in hundredths of a millimetre: 29 x 35 numbers. The last number
+# of the template is the face's sharpness, in hundredths too.
 _PIXEL_MM = 3
 _WINDOW = np.s_[NOSE_ROW - 75 : NOSE_ROW + 10 : _PIXEL_MM, NOSE_COL - 51 : NOSE_COL + 52 : _PIXEL_MM]
 _STEP_MM = 0.01
@@ -28,10 +30,11 @@ _MIN_PAIRS_A_TASK = 500
 class Icp(Method):
     """Trimmed point-to-plane ICP on the nose, eyes and forehead, at or beside what both faces measured.
 
-    A score is minus the logarithm of the distance left in mm, which is first enlarged for whatever did not overlap.
+    A score is minus the logarithm of the distance left in mm, which is first enlarged for blur and for a small overlap.
     """
 
     name = "icp"
+    revision = 2
     # A probe is aligned with every scan in turn, so that a search of this many takes about half a second on one core.
     max_scans = 10_000
 
@@ -39,24 +42,27 @@ class Icp(Method):
         depth = np.clip(blur(face.depth, _BLUR_MM)[_WINDOW], -300, 300)
         # This reaches a pixel beyond what was measured: the filling is sound there, and trimming drops it if not.
         is_known = (blur(face.measured, _PIXEL_MM)[_WINDOW] > 0.15) & _rigid_part()
-        return np.where(is_known, np.rint(depth / _STEP_MM), _MISSING).astype(np.int16).ravel()
+        heights = np.where(is_known, np.rint(depth / _STEP_MM), _MISSING)
+        return np.append(heights, round(sharpness(face) / _STEP_MM)).astype(np.int16)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         n_tasks = min(len(references) * len(probes) // _MIN_PAIRS_A_TASK, len(references), 4 * parallel.n_cores())
         blocks = np.array_split(references, max(n_tasks, 1))
-        return np.hstack(parallel.all_of(partial(_scores, _images(probes)), blocks))
+        return np.hstack(parallel.all_of(partial(_scores, probes), blocks))
 
 
 def _scores(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
     n_whole = int(_rigid_part().sum())
     errors = trimmed_errors(
-        _images(references), probes, pixel_mm=_PIXEL_MM, n_whole=n_whole, noise_mm=_NOISE_MM, power=_POWER
+        _images(references), _images(probes), pixel_mm=_PIXEL_MM, n_whole=n_whole, noise_mm=_NOISE_MM, power=_POWER
     )
+    errors /= np.sqrt(np.outer(probes[:, -1], references[:, -1]), dtype=np.float32) * _STEP_MM
     return -np.log(np.minimum(errors, _WORST_ERROR_MM))
 
 
 def _images(templates: np.ndarray) -> np.ndarray:
-    heights = np.where(templates == _MISSING, np.float32(np.nan), templates * np.float32(_STEP_MM))
+    steps = templates[:, :-1]
+    heights = np.where(steps == _MISSING, np.float32(np.nan), steps * np.float32(_STEP_MM))
     return heights.reshape(-1, *_rigid_part().shape)
 
 

@@ -1,4 +1,7 @@
-"""Fitting pose, identity and expression together, so that neither a smile nor a long nose tilts the frame."""
+"""Fitting the morphable model to a scan, by non-rigid point-to-plane ICP.
+
+Pose, identity and expression are fitted together, so that neither a smile nor a long nose tilts the frame.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,12 +15,20 @@ from nasion.geometry.linear import least_squares
 from nasion.geometry.rigid import motion, rotation_about
 from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
-from nasion.preparation.shape import FIELD_CELL_MM, FIELD_CORNER_MM, GRID, FaceShape, grid_normals
+from nasion.preparation.morphable_model import (
+    FIELD_CELL_MM,
+    FIELD_CORNER_MM,
+    GRID,
+    MorphableModel,
+    grid_normals,
+    morphable_model,
+)
 
 _N_ROWS, _N_COLS = GRID
 _CORNER_X, _CORNER_Y, _CORNER_Z = FIELD_CORNER_MM.tolist()
 # The pose is damped only enough to stay put when no point lies over the face.
 _POSE_STIFFNESS = np.repeat([10, 0.01], 3)
+_STRAIN_STIFFNESS = 100.0
 
 
 class Step(NamedTuple):
@@ -31,15 +42,16 @@ ALL = 1000
 # Stiff and forgiving at first, supple and strict at last. Tuned on simulated scans.
 ROUGH = (Step(0, 6.0), Step(0, 4.0), Step(12, 3.0), Step(24, 2.0))
 FINE = (Step(ALL, 0.7), Step(ALL, 0.6))
+_STRAIN_STEP = Step(ALL, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The deformable face laid on a scan.
+    """The morphable model laid on a scan.
 
     Attributes
     ----------
-    scan_to_shape : (4, 4), the motion into the frame of the `FaceShape`
+    scan_to_model : (4, 4), the motion into the frame of the `MorphableModel`
     coefficients : (n_modes,)
     vertices : (n, 3) float32, the fitted face in that frame
     matches : (m,) int32, the vertex nearest to each point that lies over the face
@@ -47,7 +59,7 @@ class Fit:
     weights : (m,) float32, those points' weights in the cloud
     """
 
-    scan_to_shape: np.ndarray
+    scan_to_model: np.ndarray
     coefficients: np.ndarray
     vertices: np.ndarray
     matches: np.ndarray
@@ -56,53 +68,67 @@ class Fit:
 
 
 def fit(
-    shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, coefficients: np.ndarray, steps: Sequence[Step]
+    model: MorphableModel, cloud: Cloud, scan_to_model: np.ndarray, coefficients: np.ndarray, steps: Sequence[Step]
 ) -> Fit:
     """Refine a pose and coefficients by robust point-to-plane least squares, with a normal prior on the modes."""
-    vertices, normals = shape.surface(coefficients) if coefficients.any() else (shape.mean, grid_normals(shape.mean))
+    vertices, normals = model.surface(coefficients) if coefficients.any() else (model.mean, grid_normals(model.mean))
     for step in steps:
-        rows, *_ = _linearise(shape, cloud, scan_to_shape, vertices, normals, step)
-        scan_to_shape, coefficients = moved(scan_to_shape, coefficients, _solve(shape, rows, coefficients))
+        rows, *_ = _linearise(model, cloud, scan_to_model, vertices, normals, step)
+        scan_to_model, coefficients = moved(scan_to_model, coefficients, _solve(model, rows, coefficients))
         if step.n_modes:
-            vertices, normals = shape.surface(coefficients)
-    _, *agreement = _linearise(shape, cloud, scan_to_shape, vertices, normals, Step(0, 1.0))
-    return Fit(scan_to_shape, coefficients, vertices, *agreement)
+            vertices, normals = model.surface(coefficients)
+    _, *agreement = _linearise(model, cloud, scan_to_model, vertices, normals, Step(0, 1.0))
+    return Fit(scan_to_model, coefficients, vertices, *agreement)
 
 
-def moved(scan_to_shape: np.ndarray, coefficients: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def best_strain(cloud: Cloud, fitted: Fit, strains: np.ndarray) -> np.ndarray:
+    """The amounts of (k, 3, 3) `strains` that one more step would give the scan, were it free to strain it too."""
+    model, normals = morphable_model(), grid_normals(fitted.vertices)
+    rows, matches, *_ = _linearise(model, cloud, fitted.scan_to_model, fitted.vertices, normals, _STRAIN_STEP)
+    normal_by_place = (rows[:, 3:6, None] * fitted.vertices[matches, None]).reshape(-1, 9)
+    rows = np.hstack([normal_by_place @ strains.reshape(-1, 9).T.astype(np.float32), rows])
+    return _solve(model, rows, fitted.coefficients, n_strains=len(strains))[: len(strains)]
+
+
+def moved(scan_to_model: np.ndarray, coefficients: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A pose and coefficients after a `change`: a turn, a shift, and amounts for the first modes."""
     coefficients = coefficients.copy()
     coefficients[: len(change) - 6] += change[6:]
-    return motion(rotation_about(change[:3]), change[3:6]) @ scan_to_shape, coefficients
+    return motion(rotation_about(change[:3]), change[3:6]) @ scan_to_model, coefficients
 
 
 def _linearise(
-    shape: FaceShape, cloud: Cloud, scan_to_shape: np.ndarray, vertices: np.ndarray, normals: np.ndarray, step: Step
+    model: MorphableModel,
+    cloud: Cloud,
+    scan_to_model: np.ndarray,
+    vertices: np.ndarray,
+    normals: np.ndarray,
+    step: Step,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """One weighted equation for each point over the face, and those points' matches, errors and weights."""
     n_points = len(cloud.points)
-    rows = np.empty((n_points, 7 + min(step.n_modes, shape.modes.shape[2])), np.float32)
+    rows = np.empty((n_points, 7 + min(step.n_modes, model.modes.shape[2])), np.float32)
     matches, errors, weights = (np.empty(n_points, kind) for kind in (np.int32, np.float32, np.float32))
     n = _write_equations(
-        cloud.points, cloud.normals, cloud.weights, scan_to_shape.astype(np.float32), vertices, normals,
-        shape.nearest, shape.tolerance, shape.modes, step.error_mm, rows, matches, errors, weights,
+        cloud.points, cloud.normals, cloud.weights, scan_to_model.astype(np.float32), vertices, normals,
+        model.nearest, model.tolerance, model.modes, step.error_mm, rows, matches, errors, weights,
     )  # fmt: skip
     return rows[:n], matches[:n], errors[:n], weights[:n]
 
 
-def _solve(shape: FaceShape, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """The turn, shift and change of the free coefficients that best meet the equations."""
+def _solve(model: MorphableModel, rows: np.ndarray, coefficients: np.ndarray, n_strains: int = 0) -> np.ndarray:
+    """The strains, turn, shift and change of the free coefficients that best meet the equations."""
     n = rows.shape[1] - 1
-    stiffness, is_sparse = _prior(shape)
-    rest = np.concatenate([np.zeros(6), -coefficients])
+    stiffness, is_sparse = _prior(model, n_strains)
+    rest = np.concatenate([np.zeros(n_strains + 6), -coefficients])
     return least_squares(np.dot(rows.T, rows), stiffness[:n], rest[:n], is_sparse[:n])
 
 
 @cache
-def _prior(shape: FaceShape) -> tuple[np.ndarray, np.ndarray]:
-    """The stiffness of the turn, the shift and each mode, and which of them mostly stay at rest."""
-    stiffness = np.concatenate([_POSE_STIFFNESS, np.ones(len(shape.is_action_unit))])
-    return stiffness, np.concatenate([np.zeros(6, bool), shape.is_action_unit])
+def _prior(model: MorphableModel, n_strains: int) -> tuple[np.ndarray, np.ndarray]:
+    """The stiffness of the strains, the turn, the shift and each mode, and which of them mostly stay at rest."""
+    stiffness = np.concatenate([[_STRAIN_STIFFNESS] * n_strains, _POSE_STIFFNESS, np.ones(len(model.is_action_unit))])
+    return stiffness, np.concatenate([np.zeros(n_strains + 6, bool), model.is_action_unit])
 
 
 @kernel
@@ -140,7 +166,7 @@ def _write_equations(
     points: np.ndarray,
     point_normals: np.ndarray,
     point_weights: np.ndarray,
-    scan_to_shape: np.ndarray,
+    scan_to_model: np.ndarray,
     vertices: np.ndarray,
     normals: np.ndarray,
     nearest: np.ndarray,
@@ -155,8 +181,8 @@ def _write_equations(
     """Fill the last four arrays for the points that lie over the face. Returns their number."""
     n = 0
     for i in range(len(points)):
-        x, y, z = _turned(points[i], scan_to_shape)
-        x, y, z = x + scan_to_shape[0, 3], y + scan_to_shape[1, 3], z + scan_to_shape[2, 3]
+        x, y, z = _turned(points[i], scan_to_model)
+        x, y, z = x + scan_to_model[0, 3], y + scan_to_model[1, 3], z + scan_to_model[2, 3]
         v = _match(x, y, z, vertices, nearest)
         if v < 0:
             continue
@@ -166,7 +192,7 @@ def _write_equations(
         aside = dx * dx + dy * dy + dz * dz - height * height
         if nx * nx + ny * ny + nz * nz < 0.5 or aside > 16 + height * height:
             continue
-        own_x, own_y, own_z = _turned(point_normals[i], scan_to_shape)
+        own_x, own_y, own_z = _turned(point_normals[i], scan_to_model)
         agreement = abs(nx * own_x + ny * own_y + nz * own_z)
         spread = error_mm * tolerance[v]
         # Geman-McClure weights, stricter above the skin: that is where hair, hands and glasses are.

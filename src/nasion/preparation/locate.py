@@ -8,24 +8,31 @@ import numpy as np
 from nasion.errors import NoFaceError, ScanError
 from nasion.geometry.rigid import move
 from nasion.preparation.cloud import thin
-from nasion.preparation.find import Found, find_faces
-from nasion.preparation.likeness import CERTAIN
-from nasion.preparation.shape import face_shape
+from nasion.preparation.confidence import CERTAIN, CONVINCING
+from nasion.preparation.detection import Found, find_faces
+from nasion.preparation.distortion import Distortion, is_off_centre, undistort
+from nasion.preparation.morphable_model import morphable_model
 from nasion.scan import Scan
 
 # Simulated adults' faces are within 0.86 and 1.14 of the mean size, at 3.5 standard deviations.
-_LIFE_SIZES = (0.84, 1.17)
+_ADULT_SIZES = (0.84, 1.17)
+# The sizes that are allowed for. A small child's face has about three quarters of an adult's.
+_SIZES_IN_STATED_UNIT, _SIZES_IN_INFERRED_UNIT = (0.68, 1.33), (0.8, 1.2)
+# Intrinsics that stretch a face by more are wrong, and so are doubtful ones that stretch it noticeably.
+_MAX_STRETCH, _MAX_STRETCH_IN_DOUBT = 1.5, 1.2
 # The sizes, from corner to corner, that a scan of unknown scale is tried at: a bare face up to a bust.
 _TRIAL_EXTENTS_MM = np.geomspace(170, 900, 9)
 _MAX_TRIAL_POINTS = 100_000
+_INTRINSICS_REMEDY = "Give the intrinsics of the depth stream, for this image size and crop."
 
 
 @dataclass(frozen=True, eq=False)
 class Located:
-    """A `scan` at its true scale, the `face` in it that is nearest to the sensor, and how many faces it shows."""
+    """A `scan` in its true unit, the `face` in it that is nearest to the sensor, and how many faces it shows."""
 
     scan: Scan
     face: Found
+    distortion: Distortion
     n_faces: int
 
 
@@ -37,56 +44,88 @@ def locate(scan: Scan) -> Located:
     NoFaceError
         If there is none.
     ScanError
-        If there is one, but not at life size in any unit that the scan might have.
+        If there is one, but too far from life size or too distorted, in any unit that the scan might have.
     """
+    located = _at_a_likely_scale(scan)
+    # A face of the wrong size can hold a poor likeness of one of the right size, as at its brow or its chin.
+    if located is None or located.face.confidence < CONVINCING:
+        _check_other_scales(located.scan if located else scan, located.face.confidence + 0.2 if located else 0)
+    if located is None:
+        raise _no_face(scan)
+    _check_distortion(located.distortion, located.scan)
+    return located
+
+
+def _at_a_likely_scale(scan: Scan) -> Located | None:
     for scale in (scan.scale, *scan.other_scales):
         scaled = scan if scale == scan.scale else scan.at_scale(scale)
-        sensor = np.zeros(3) if scaled.sensor is None else scaled.sensor
-        faces = find_faces(thin(scaled), nose=scaled.nose)
-        face = min(faces, key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_shape)), default=None)
+        sensor, cloud = np.zeros(3) if scaled.sensor is None else scaled.sensor, thin(scaled)
+        faces = find_faces(cloud, nose=scaled.nose)
+        face = min(faces, key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_model)), default=None)
         # Only the likeliest unit gets the benefit of any doubt.
-        if face and (scaled is scan or face.likeness >= CERTAIN) and (scan.scale_known or _is_life_size(_size(face))):
-            return Located(scaled, face, len(faces))
-    if (fitting := _life_size_scale(scan)) and not _is_life_size(scan.scale / fitting):
-        size = np.format_float_positional(scan.scale / fitting, precision=2, fractional=False, trim="-")
-        raise ScanError(
-            f"the scan's scale is unknown: its face is about {size} times life size",
-            "Give its unit with --units or --scale, or a depth image's with --depth-unit. Measure it: a face scaled "
-            "by guesswork will not match its owner.",
-            scan.source,
-        )
-    remedy = "Scan a whole face from the front. If there is one, give --units, or point at it with --nose X,Y,Z."
-    raise NoFaceError("no face found", remedy, scan.source)
+        if face and (scaled is scan or face.confidence >= CERTAIN) and (scan.scale_known or _is_adult(_size(face))):
+            return Located(scaled, *undistort(scaled, cloud, face), len(faces))
+    return None
 
 
-def _is_life_size(size: float) -> bool:
-    return _LIFE_SIZES[0] < size < _LIFE_SIZES[1]
+def _check_distortion(distortion: Distortion, scan: Scan) -> None:
+    if distortion.stretch > (_MAX_STRETCH_IN_DOUBT if distortion.is_off_centre else _MAX_STRETCH):
+        doubt = ", and the principal point is far from the image's centre" * distortion.is_off_centre
+        cause = f"the face is stretched by {distortion.stretch - 1:.0%}{doubt}, so the intrinsics seem to be wrong"
+        raise ScanError(cause, _INTRINSICS_REMEDY, scan.source)
+    least, most = _SIZES_IN_STATED_UNIT if scan.scale_known else _SIZES_IN_INFERRED_UNIT
+    if not least < distortion.size < most:
+        raise _wrong_scale(distortion.size, scan)
+
+
+def _check_other_scales(scan: Scan, least_confidence: float) -> None:
+    """Raise ScanError if the scan shows a face with this confidence once it is enlarged or shrunk."""
+    step = len(scan.points) // _MAX_TRIAL_POINTS + 1
+    sample = Scan(scan.points[::step], scan.triangles if step == 1 else None, units="mm")
+    extent_mm = float(np.linalg.norm(np.subtract(*np.quantile(sample.points, [0.99, 0.01], axis=0))))
+    if not 0 < extent_mm < np.inf:
+        return
+    trials = [
+        (face.confidence, _size(face) / factor)
+        for factor in _TRIAL_EXTENTS_MM / extent_mm
+        for face in find_faces(thin(sample.at_scale(factor)))
+    ]
+    confidence, size = max(trials, default=(0.0, 1.0))
+    if confidence >= max(least_confidence, CERTAIN) and not _is_adult(size):
+        raise _wrong_scale(size, scan)
+
+
+def _is_adult(size: float) -> bool:
+    return _ADULT_SIZES[0] < size < _ADULT_SIZES[1]
+
+
+def _wrong_scale(size: float, scan: Scan) -> ScanError:
+    times = np.format_float_positional(size, precision=2, fractional=False, trim="-")
+    fault = "scale is wrong" if scan.depth is None else "depth unit or focal length is wrong"
+    return ScanError(
+        f"the scan's {fault if scan.scale_known else 'scale is unknown'}: its face is about {times} times life size",
+        "Give its unit with --units or --scale, or a depth image's with --depth-unit and --intrinsics. Measure it: "
+        "a face scaled by guesswork may not match its owner.",
+        scan.source,
+    )
+
+
+def _no_face(scan: Scan) -> NoFaceError:
+    if is_off_centre(scan):
+        cause = "no face found, and the principal point is far from the image's centre"
+        return NoFaceError(cause, _INTRINSICS_REMEDY, scan.source)
+    remedy = "Scan a whole, bare face from the front. If there is one, give --units, or point at it with --nose X,Y,Z."
+    return NoFaceError("no face found", remedy, scan.source)
 
 
 def _size(face: Found) -> float:
     """The size of the fitted face at rest, relative to the mean face."""
-    shape = face_shape()
-    at_rest = shape.vertices(face.fit.coefficients * ~shape.is_expression)
-    return _spread(at_rest) / _spread(shape.mean)
+    model = morphable_model()
+    at_rest = model.vertices(face.fit.coefficients * ~model.is_expression)
+    return _spread(at_rest) / _spread(model.mean)
 
 
 def _spread(points: np.ndarray) -> float:
     """The root mean square distance of points from their centre."""
     centre = np.einsum("ij->j", points) / len(points)
     return math.sqrt(np.vdot(points, points) / len(points) - centre @ centre)
-
-
-def _life_size_scale(scan: Scan) -> float | None:
-    """The scale that would give the scan a face of average size, if any does."""
-    step = len(scan.points) // _MAX_TRIAL_POINTS + 1
-    sample = Scan(scan.points[::step], scan.triangles if step == 1 else None, units="mm")
-    extent_mm = float(np.linalg.norm(np.subtract(*np.quantile(sample.points, [0.99, 0.01], axis=0))))
-    if not 0 < extent_mm < np.inf:
-        return None
-    trials = [
-        (face.likeness, scan.scale * factor / _size(face))
-        for factor in _TRIAL_EXTENTS_MM / extent_mm
-        for face in find_faces(thin(sample.at_scale(factor)))
-    ]
-    likeness, scale = max(trials, default=(0.0, None))
-    return scale if likeness >= CERTAIN else None

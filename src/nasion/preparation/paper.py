@@ -12,7 +12,7 @@ from scipy import interpolate, ndimage
 
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
 from nasion.geometry import neighbours
-from nasion.geometry.filters import blur, fill_holes, splat
+from nasion.geometry.filters import blur, fill_holes, local_mean, splat
 from nasion.geometry.rigid import motion, move
 from nasion.preparation.surface import even_points
 from nasion.scan import Scan
@@ -103,8 +103,7 @@ def _fill_bicubic(depth: np.ndarray) -> np.ndarray:
 
 def _gaussian_filter(depth: np.ndarray) -> np.ndarray:
     known = np.isfinite(depth)
-    sums, weights = blur(np.where(known, depth, 0), _GAUSSIAN_MM), blur(known, _GAUSSIAN_MM)
-    return np.divide(sums, weights, out=depth.copy(), where=known)
+    return np.where(known, local_mean(depth, known, _GAUSSIAN_MM), depth)
 
 
 def _crop(points: np.ndarray) -> np.ndarray:

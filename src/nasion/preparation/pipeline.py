@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nasion.errors import ModelError, NoFaceError
-from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face, ShapeFit
+from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face, ModelFit
 from nasion.geometry.rigid import motion, move
 from nasion.parallel import one_blas_thread
-from nasion.preparation.assess import assess, refusal
-from nasion.preparation.fit import Fit
 from nasion.preparation.locate import Located, locate
+from nasion.preparation.morphable_model import N_GRID_VERTICES
+from nasion.preparation.quality import assess, refusal
 from nasion.preparation.resample import RangeImage, resample
-from nasion.preparation.shape import N_GRID_VERTICES, face_shape
+from nasion.preparation.rest import expression_mm, image_at_rest
+from nasion.preparation.smoothing import blur_of
 from nasion.readers import ScanLike, as_scan
 
 # Raised whenever a preparation would give another face for the same scan, so that caches and galleries notice.
-REVISIONS = {"default": 1, "paper": 1}
+REVISIONS = {"default": 2, "paper": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,10 @@ def run_stages(scan: ScanLike, *, preparation: str = "default", cropped: bool = 
     located = locate(as_scan(scan))
     fit = located.face.fit
     nose_tip = fit.vertices[N_GRID_VERTICES]
-    scan_to_face = motion(np.eye(3), -nose_tip) @ fit.scan_to_shape
-    image = resample(located.scan, scan_to_face, face_shape(), fit.vertices - nose_tip)
+    scan_to_face = motion(np.eye(3), -nose_tip) @ fit.scan_to_model
+    image = resample(located.scan, scan_to_face, fit.vertices - nose_tip, expression_mm(fit.coefficients))
     face = _face(located, image)
-    refused = refusal(face.quality, face.source)
+    refused = refusal(image, face.quality, face.source)
     if preparation == "paper" and not refused:
         from nasion.preparation.paper import prepare_as_published
 
@@ -81,24 +82,21 @@ def _face(located: Located, image: RangeImage) -> Face:
     scan, fit = located.scan, located.face.fit
     lift = image.depth[NOSE_ROW, NOSE_COL]
     origin = fit.vertices[N_GRID_VERTICES].astype(np.float64) + np.array([0, 0, lift])
-    scan_to_face = motion(np.eye(3), -origin) @ fit.scan_to_shape
+    scan_to_face = motion(np.eye(3), -origin) @ fit.scan_to_model
     landmarks = dict(zip(LANDMARKS, fit.vertices[N_GRID_VERTICES:] - origin, strict=True)) | {"nose_tip": np.zeros(3)}
+    depth, vertices = image.depth - lift, fit.vertices - origin.astype(np.float32)
+    blur_mm = blur_of(image_at_rest(depth, image.measured, fit.coefficients, vertices).heights)
     sensor = None if scan.sensor is None else move(scan.sensor, scan_to_face)
     return Face(
-        depth=image.depth - lift,
+        depth=depth,
         measured=image.measured,
         landmarks=landmarks,
         scan_to_face=scan_to_face,
-        quality=assess(image, expression_mm=_expression_mm(fit), sensor=sensor),
-        fit=ShapeFit(fit.coefficients, fit.scan_to_shape),
+        quality=assess(
+            image, located.distortion, blur_mm=blur_mm, expression_mm=expression_mm(fit.coefficients), sensor=sensor
+        ),
+        fit=ModelFit(fit.coefficients, fit.scan_to_model),
         scale=scan.scale,
         n_faces=located.n_faces,
         source=scan.source,
     )
-
-
-def _expression_mm(fit: Fit) -> float:
-    shape = face_shape()
-    some_modes = shape.modes[::7]
-    moves = some_modes @ (fit.coefficients * shape.is_expression).astype(np.float32)
-    return float(np.linalg.norm(moves) / np.sqrt(len(moves)))

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
-from nasion.geometry.filters import blur, fill, fill_holes, middle, sample, splat
+from nasion.geometry.filters import blur, fill, fill_holes, median, sample, splat
 from nasion.geometry.mesh import cover_with_points
 from nasion.jit import kernel
-from nasion.preparation.cover import skin_and_cover
-from nasion.preparation.shape import GRID, N_GRID_VERTICES, FaceShape, render_depth
+from nasion.preparation.morphable_model import GRID, N_GRID_VERTICES, MorphableModel, morphable_model, render_depth
+from nasion.preparation.occlusion import skin_and_cover
+from nasion.preparation.ripple import ripple_of
 from nasion.scan import Scan
 
 # Points further than this from the fitted face are something else, such as the back of the head.
@@ -32,13 +33,14 @@ class RangeImage:
     depth : float32, in mm, finite everywhere
     measured : bool, where there were points on the skin
     covered : bool, where there were points on something else
-    noise_mm, spacing_mm : the scatter of the points and the distance between them
+    noise_mm, ripple_mm, spacing_mm : as in `Quality`
     """
 
     depth: np.ndarray
     measured: np.ndarray
     covered: np.ndarray
     noise_mm: float
+    ripple_mm: float
     spacing_mm: float
 
 
@@ -49,6 +51,11 @@ class _Template:
     depth: np.ndarray
     cosine: np.ndarray
     tolerance: np.ndarray
+
+    @property
+    def is_plain(self) -> np.ndarray:
+        """Where the skin faces forwards and the fit can follow it: not at the eyes, lips and nostrils."""
+        return (self.tolerance > 0) & (self.tolerance < 1.3) & (self.cosine > 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +80,9 @@ class _Samples:
         return (blur(sums, sigma), blur(totals, sigma)) if sigma > 0.5 else (sums, totals)
 
 
-def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: np.ndarray) -> RangeImage:
-    """Make the range image of a scan, given the fitted `vertices` in the face's frame."""
-    template = _render(shape, vertices)
+def resample(scan: Scan, scan_to_face: np.ndarray, vertices: np.ndarray, expression_mm: float) -> RangeImage:
+    """Make the range image of a scan, given the fitted `vertices` in the face's frame and their expression."""
+    template = _render(morphable_model(), vertices)
     samples = _over_face(scan.points, scan_to_face, template)
     spacing_mm = gap_mm = _spacing(samples)
     if scan.triangles is not None:
@@ -84,16 +91,20 @@ def resample(scan: Scan, scan_to_face: np.ndarray, shape: FaceShape, vertices: n
 
     smooth, density = _smooth_rise(samples, gap_mm)
     is_sound, noise_mm = _without_spikes(samples, smooth)
-    measured, covered = skin_and_cover(smooth, density > 0.3 / gap_mm**2, template.cosine, template.tolerance, noise_mm)
+    has_points = density > 0.3 / gap_mm**2
+    heights, is_skin = smooth * template.cosine, has_points & template.is_plain
+    ripple_mm = ripple_of(heights, is_skin, noise_mm=noise_mm, spacing_mm=gap_mm, expression_mm=expression_mm)
+    error_mm = math.hypot(noise_mm, ripple_mm)
+    measured, covered = skin_and_cover(smooth, has_points, template.cosine, template.tolerance, error_mm)
 
     sums, totals = samples.image(is_sound.astype(np.float32), 0.4 * gap_mm)
     rise = fill(sums * measured, totals * measured, enough=0.25 / gap_mm**2)
-    return RangeImage(template.depth + rise, measured, covered, noise_mm, spacing_mm)
+    return RangeImage(template.depth + rise, measured, covered, noise_mm, ripple_mm, spacing_mm)
 
 
-def _render(shape: FaceShape, vertices: np.ndarray) -> _Template:
-    on_grid = shape.tolerance[:N_GRID_VERTICES].copy()
-    _mark_open_mouth(shape.mean, vertices, on_grid)
+def _render(model: MorphableModel, vertices: np.ndarray) -> _Template:
+    on_grid = model.tolerance[:N_GRID_VERTICES].copy()
+    _mark_open_mouth(model.mean, vertices, on_grid)
     tolerance = render_depth(vertices, on_grid)
     template = _Template(fill_holes(render_depth(vertices)), *np.zeros((2, *SHAPE), np.float32))
     _mark_skin(template.depth, tolerance, template.cosine, template.tolerance)
@@ -113,7 +124,7 @@ def _spacing(samples: _Samples) -> float:
     """The side of the square of surface that a point has to itself, in a typical part of the face that has any."""
     some = blur(samples.cosine_sums, 4.0)[::3, ::3]
     some = some[some > 0.004]
-    return float(middle(some) ** -0.5) if len(some) else _MAX_SPACING_MM
+    return float(median(some) ** -0.5) if len(some) else _MAX_SPACING_MM
 
 
 def _fill_triangles(points: np.ndarray, triangles: np.ndarray, over_face: np.ndarray) -> np.ndarray:
@@ -137,7 +148,7 @@ def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, 
     """Which points lie with their neighbours, and how far such points scatter."""
     strays = np.abs(samples.rises - sample(smooth, samples.rows, samples.cols)) * samples.cosines
     # The factor turns the median size of normal errors into their deviation.
-    noise_mm = 1.4826 * middle(strays[:: len(strays) // 2000 + 1])
+    noise_mm = 1.4826 * median(strays[:: len(strays) // 2000 + 1])
     return strays < 3 * noise_mm + 0.8 * samples.tolerances, noise_mm
 
 

@@ -2,43 +2,69 @@
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from nasion.errors import ModelError
-from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, ShapeFit
-from nasion.geometry.filters import blur, sample
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, ModelFit
+from nasion.geometry.filters import blur, local_mean, sample
 from nasion.geometry.rigid import inverse, move
 from nasion.jit import kernel
-from nasion.preparation.shape import GRID, face_shape, grid_normals, render_depth
+from nasion.preparation.morphable_model import GRID, grid_normals, morphable_model, render_depth
 
 _PATCH_SIGMA_MM = 1.1
 
 
-def at_rest(face: Face) -> tuple[np.ndarray, np.ndarray]:
-    """Measure the face, without its expression, at the 1,829 `sites`: the same places on everyone's skin.
+class AtRest(NamedTuple):
+    """A face without its expression, as an (n_sites,) float32 array of each of these.
 
-    Returns
-    -------
-    heights : (n_sites,) float32, in mm above the mean face. Where nothing was measured, the fit's guess.
-    shares : (n_sites,) float32, how much of the patch around each site was measured
+    Attributes
+    ----------
+    heights : in mm above the mean face. Where nothing was measured, the fit's guess.
+    shares : how much of the patch around each site was measured
+    travel_mm : how far the expression had moved each site
     """
-    vertices = fitted_vertices(face)
+
+    heights: np.ndarray
+    shares: np.ndarray
+    travel_mm: np.ndarray
+
+
+def at_rest(face: Face) -> AtRest:
+    """Measure the face, without its expression, at the 1,829 `sites`: the same places on everyone's skin."""
+    depth, measured = face.depth.reshape(SHAPE), face.measured.reshape(SHAPE)
+    return image_at_rest(depth, measured, _fit_of(face).coefficients, fitted_vertices(face))
+
+
+def image_at_rest(depth: np.ndarray, is_measured: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray) -> AtRest:
+    """As `at_rest`, for a range image and the fit to it, whose `vertices` are in the image's frame."""
     fitted = render_depth(vertices)
     measured, rises = np.empty((2, *fitted.shape), np.float32)
-    _rise_above(fitted, face.depth.reshape(SHAPE), face.measured.reshape(SHAPE), measured, rises)
+    _rise_above(fitted, depth, is_measured, measured, rises)
     x, y, z = vertices.take(sites(), axis=0).T
     rows, cols = NOSE_ROW - y, NOSE_COL + x
     shares, rises = (sample(blur(image, _PATCH_SIGMA_MM), rows, cols) for image in (measured, rises))
-    heights = _identity_heights() @ _fit_of(face).coefficients.astype(np.float32)
+    heights = _identity_heights() @ coefficients.astype(np.float32)
     _add_rises(sites(), grid_normals(vertices), sample(fitted, rows, cols) - z, rises, heights, shares)
-    return heights, shares
+    return AtRest(heights, shares, _travel_mm(coefficients))
+
+
+def _travel_mm(coefficients: np.ndarray) -> np.ndarray:
+    """How far the expression in these coefficients of the morphable model moves each site, in mm."""
+    moves = _expression_moves() @ coefficients[morphable_model().is_expression].astype(np.float32)
+    return np.linalg.norm(moves.reshape(3, -1), axis=0)
+
+
+def expression_mm(coefficients: np.ndarray) -> float:
+    """The root mean square distance that the expression in these coefficients moves the face."""
+    return float(np.linalg.norm(_travel_mm(coefficients))) / math.sqrt(len(sites()))
 
 
 def fitted_vertices(face: Face) -> np.ndarray:
-    """The deformable face's vertices as they were fitted, expression and all, in the face's frame."""
+    """The morphable model's vertices as they were fitted, expression and all, in the face's frame."""
     fit = _fit_of(face)
-    return move(face_shape().vertices(fit.coefficients), face.scan_to_face @ inverse(fit.scan_to_shape))
+    return move(morphable_model().vertices(fit.coefficients), face.scan_to_face @ inverse(fit.scan_to_model))
 
 
 @cache
@@ -48,7 +74,14 @@ def sites() -> np.ndarray:
     return (rows * GRID[1] + cols)[(rows + cols) % 2 == 0]
 
 
-def _fit_of(face: Face) -> ShapeFit:
+def site_means(values: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    """The mean of the known (n_sites,) values within about 6 mm of each site."""
+    image, known = np.zeros(GRID, np.float32), np.zeros(GRID, bool)
+    image.flat[sites()], known.flat[sites()] = values, is_known
+    return local_mean(image, known, 2.3).take(sites())
+
+
+def _fit_of(face: Face) -> ModelFit:
     if face.fit is None:
         raise ModelError("the face was not made by nasion's preparation", "Use nasion.prepare.", face.source)
     return face.fit
@@ -57,11 +90,18 @@ def _fit_of(face: Face) -> ShapeFit:
 @cache
 def _identity_heights() -> np.ndarray:
     """(n_sites, n_modes): how far each identity mode lifts each site along the mean face's smoothed normal."""
-    shape = face_shape()
-    normals = grid_normals(shape.mean).T.reshape(3, *GRID)
+    model = morphable_model()
+    normals = grid_normals(model.mean).T.reshape(3, *GRID)
     smooth = np.column_stack([blur(component, 1.0).ravel()[sites()] for component in normals])
     smooth /= np.linalg.norm(smooth, axis=1, keepdims=True)
-    return (smooth[:, None] @ shape.modes[sites()])[:, 0] * ~shape.is_expression
+    return (smooth[:, None] @ model.modes[sites()])[:, 0] * ~model.is_expression
+
+
+@cache
+def _expression_moves() -> np.ndarray:
+    """(3 * n_sites, n_expression_modes): how each expression mode moves the sites along x, then y, then z."""
+    model = morphable_model()
+    return np.concatenate(model.modes[sites()].compress(model.is_expression, axis=2).swapaxes(0, 1))
 
 
 @kernel
@@ -79,7 +119,7 @@ def _rise_above(
 def _add_rises(
     sites: np.ndarray,
     normals: np.ndarray,
-    burials: np.ndarray,
+    depths_behind_surface: np.ndarray,
     rises: np.ndarray,
     heights: np.ndarray,
     shares: np.ndarray,
@@ -87,7 +127,7 @@ def _add_rises(
     """Lift each site along its normal. One that faces away, or lies behind other skin, has no share measured."""
     for i in range(len(sites)):
         cosine = normals[sites[i], 2]
-        if cosine > 0.15 and abs(burials[i]) < 2:
+        if cosine > 0.15 and abs(depths_behind_surface[i]) < 2:
             heights[i] += cosine * rises[i] / (shares[i] + 0.02)
         else:
             shares[i] = 0

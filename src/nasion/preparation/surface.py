@@ -10,7 +10,7 @@ from nasion.geometry.voxels import voxel_means
 from nasion.parallel import all_of
 from nasion.preparation.fit import Step, fit
 from nasion.preparation.locate import Located, locate
-from nasion.preparation.shape import face_shape
+from nasion.preparation.morphable_model import morphable_model
 from nasion.readers import ScanLike, as_scan
 from nasion.scan import Scan
 
@@ -83,11 +83,11 @@ def _common_poses(frames: list[Located]) -> list[np.ndarray]:
     poses = []
     for frame in frames:
         own = frame.face.fit
-        shared = fit(face_shape(), frame.face.cloud, own.scan_to_shape, common, _POSE_ONLY)
+        shared = fit(morphable_model(), frame.face.cloud, own.scan_to_model, common, _POSE_ONLY)
         if np.median(np.abs(shared.errors)) ** 2 - np.median(np.abs(own.errors)) ** 2 > _MAX_DISAGREEMENT_MM**2:
             remedy = "Give frames of one person who holds still and keeps one expression."
             raise ScanError("the frame differs from the rest of the burst", remedy, frame.scan.source)
-        poses.append(shared.scan_to_shape)
+        poses.append(shared.scan_to_model)
     return poses
 
 

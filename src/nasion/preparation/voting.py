@@ -18,7 +18,7 @@ from nasion.geometry import neighbours
 from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
 
-FILE_NAME = "face_votes.npz"
+FILE_NAME = "votes.npz"
 
 N_DIRECTIONS = 24
 _SLOPES = tuple(math.tan(2 * math.pi * k / N_DIRECTIONS) for k in range(1, N_DIRECTIONS // 4))

@@ -11,9 +11,9 @@ from matplotlib.patches import Patch
 
 from nasion.errors import ScanError
 from nasion.face import NOSE_COL, NOSE_ROW
+from nasion.preparation.morphable_model import render_depth
 from nasion.preparation.pipeline import Stages
 from nasion.preparation.rest import fitted_vertices
-from nasion.preparation.shape import render_depth
 from nasion.report.faces import outline, portrait, relief, scan_around, shaded_scan
 from nasion.report.page import COLOURS, plain
 from nasion.scan import Scan

@@ -10,19 +10,21 @@ import numpy as np
 
 import nasion
 from nasion import archive
-from nasion.preparation import REVISIONS, shape, steering, voting
+from nasion.preparation import REVISIONS, cascade, morphable_model, smoothing, voting
+from nasion.shipping.cascade import learn_cascade
 from nasion.shipping.models import make_models
-from nasion.shipping.shape import distil
-from nasion.shipping.steering import learn_steering
+from nasion.shipping.morphable_model import distil
+from nasion.shipping.smoothing import learn_blur
 from nasion.shipping.votes import learn_votes, posed_clouds
 from nasion.simulation.facekit import FaceKit
 
 
 def files(kit: FaceKit, seed: int) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. The later ones are made with the earlier, so write each before going on."""
-    yield shape.FILE_NAME, distil(kit, np.random.default_rng(seed)).to_bytes()
+    yield morphable_model.FILE_NAME, distil(kit, np.random.default_rng(seed)).to_bytes()
     yield voting.FILE_NAME, archive.pack({}, asdict(learn_votes(posed_clouds(kit, seed), seed)))
-    yield steering.FILE_NAME, archive.pack({}, {"regressions": learn_steering(kit, seed + 1)})
+    yield cascade.FILE_NAME, archive.pack({}, {"regressions": learn_cascade(kit, seed + 1)})
+    yield smoothing.FILE_NAME, archive.pack({}, {"weights": learn_blur(kit, seed + 5)})
     for preparation in REVISIONS:
         yield from make_models(kit, preparation, seed + 2)
 

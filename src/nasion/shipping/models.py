@@ -16,22 +16,19 @@ from nasion.model import FUSIONS, Model, shipped_name
 from nasion.parallel import all_of, each
 from nasion.preparation import prepare
 from nasion.shipping.fusions import fit_fusions
-from nasion.shipping.people import CALIBRATION_CONDITIONS, Sitting, calibration_sittings, training_sittings
+from nasion.shipping.people import CALIBRATION_CONDITIONS, Sitting, sittings, varied_people
 from nasion.simulation.capturing import capture
 from nasion.simulation.facekit import FaceKit
-from nasion.simulation.people import population
 
 _log = logging.getLogger(__name__)
 
 # The paper's preparation is slower and is not the one to deploy, so it gets fewer people.
 _N_TRAINING_PEOPLE = {"default": 2000, "paper": 700}
-_N_LOOKALIKES = {"default": 1500, "paper": 1000}
+_N_LOOKALIKES = {"default": 1500, "paper": 675}
 _N_WEIGHING_PEOPLE = 100
-_GROUP_SIZE = 100
-# Thresholds are set for this many times fewer false matches than they promise.
-MARGIN = 3.0
-# A plain distance shrinks for everyone when faces have less fine relief than ours, so it needs more.
-_WIDER_MARGINS = {"icp": 10.0}
+_GROUP_SIZE = 75
+# Thresholds are set for this many times fewer false matches than they promise, in the worst condition.
+MARGIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,22 +42,19 @@ class Crowd:
 
 def make_models(kit: FaceKit, preparation: str, seed: int) -> Iterator[tuple[str, bytes]]:
     """Yield the name and content of each model file for a preparation. Uses populations `seed` to `seed + 2`."""
-    training = population(_N_TRAINING_PEOPLE[preparation], seed=seed)
-    lookalikes = population(_N_LOOKALIKES[preparation], seed=seed + 1, group_size=_GROUP_SIZE)
-    weighing = population(_N_WEIGHING_PEOPLE, seed=seed + 2)
-    crowds = [
-        scan_crowd(kit, sittings, preparation)
-        for sittings in (training_sittings(training), calibration_sittings(lookalikes), training_sittings(weighing))
-    ]
-    return train_all(*crowds, preparation=preparation)
+    training = varied_people(_N_TRAINING_PEOPLE[preparation], seed)
+    lookalikes = varied_people(_N_LOOKALIKES[preparation], seed + 1, _GROUP_SIZE)
+    weighing = varied_people(_N_WEIGHING_PEOPLE, seed + 2)
+    plans = sittings(training), sittings(lookalikes, CALIBRATION_CONDITIONS), sittings(weighing)
+    return train_all(*(scan_crowd(kit, plan, preparation) for plan in plans), preparation=preparation)
 
 
-def scan_crowd(kit: FaceKit, sittings: Sequence[Sitting], preparation: str) -> Crowd:
+def scan_crowd(kit: FaceKit, plan: Sequence[Sitting], preparation: str) -> Crowd:
     """Simulate and prepare sittings that list each person's takes together, the same number for all."""
-    results = list(each(partial(_scan, kit, preparation), sittings, label="Scanning simulated people"))
+    results = list(each(partial(_scan, kit, preparation), plan, label="Scanning simulated people"))
     kept = np.flatnonzero([not isinstance(result, ScanError) for result in results])
-    _log.info("Prepared %d of %d simulated scans.", len(kept), len(sittings))
-    n_takes = len(sittings) // len({person for person, _ in sittings})
+    _log.info("Prepared %d of %d simulated scans.", len(kept), len(plan))
+    n_takes = len(plan) // len({person for person, _ in plan})
     return Crowd([face for face in results if isinstance(face, Face)], *np.divmod(kept, n_takes))
 
 
@@ -70,7 +64,7 @@ def train_all(training: Crowd, lookalikes: Crowd, weighing: Crowd, *, preparatio
     for name in methods.NAMES:
         method = methods.method_class(name)().train(training.faces, _renumbered(training.people))
         impostors[name] = _impostor_scores(method, lookalikes)
-        model = Model(method, Calibration.fit(*impostors[name], margin=_WIDER_MARGINS.get(name, MARGIN)), preparation)
+        model = Model(method, Calibration.fit(*impostors[name], margin=MARGIN), preparation)
         _log.info("Trained %s: threshold %.4g.", name, model.calibration.threshold())
         trained.append(method)
         yield shipped_name(name, preparation), model.to_bytes(to_ship=True)

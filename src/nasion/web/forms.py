@@ -87,7 +87,7 @@ class SubjectForm(ScanForm):
 
 
 class EnrolmentForm(SubjectForm):
-    force: bool = Field(False, description="Enrol a scan that seems to show someone else.")
+    force: bool = Field(False, description="Enrol a scan that is poor, or seems to show someone else.")
 
 
 class VerificationForm(SubjectForm):

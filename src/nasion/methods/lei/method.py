@@ -19,6 +19,10 @@ from nasion.methods.lei import closed_set
 from nasion.methods.lei.features import describe
 from nasion.methods.lei.open_set import Background, Enrolled
 from nasion.methods.lei.settings import Settings
+from nasion.methods.sharpness import sharpness
+
+# A trained template ends with what the scan takes off its scores: this times the sharpness that it lacks.
+_BLUR_PENALTY = 1.8
 
 
 class Lei(Method):
@@ -30,6 +34,7 @@ class Lei(Method):
     """
 
     name = "lei"
+    revision = 2
     block_size = None
     # Every change to a gallery trains all its SVMs again, on a kernel matrix that grows as the square.
     max_scans = 5000
@@ -57,29 +62,32 @@ class Lei(Method):
         descriptor = self._describe(face)
         if not self._backgrounds:
             return descriptor
-        return np.concatenate([own.scaling(part)[0] for own, part in self._with_backgrounds(descriptor[None])])
+        vectors = [own.scaling(part)[0] for own, part in self._with_backgrounds(descriptor[None])]
+        return np.concatenate([*vectors, [_BLUR_PENALTY * (1 - sharpness(face))]], dtype=np.float32)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         if not self._backgrounds:
             remedy = "Train a model with `nasion train --method lei`, and pass it as --model."
             raise ModelError("lei cannot compare single scans until it is trained with these settings", remedy)
-        return self._open_set([own.enrol_apart(part) for own, part in self._with_backgrounds(references)], probes)
+        enrolled = [own.enrol_apart(part) for own, part in self._with_backgrounds(references[:, :-1])]
+        return self._open_set(enrolled, references[:, -1], probes)
 
     def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
         labels = _checked(labels)
         if self._backgrounds:
-            parts = [own.enrol(part, labels).to_arrays() for own, part in self._with_backgrounds(templates)]
-        elif labels.max() > 0:
-            parts = [closed_set.train(part, labels, self.settings) for part in self._parts(templates)]
-        else:
+            parts = [own.enrol(part, labels).to_arrays() for own, part in self._with_backgrounds(templates[:, :-1])]
+            penalties = np.bincount(labels, templates[:, -1]) / np.bincount(labels)
+            return joined(dict(enumerate(parts))) | {"penalties": penalties.astype(np.float32)}
+        if labels.max() == 0:
             raise ModelError("untrained, lei needs two enrolled people or more", "Enrol more, or train a model.")
+        parts = [closed_set.train(part, labels, self.settings) for part in self._parts(templates)]
         return joined(dict(enumerate(parts)))
 
     def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
         parts = [part_of(index, number) for number in range(self.settings.n_parts)]
         if self._backgrounds:
             enrolled = [Enrolled.from_arrays(part, self.settings.classifier) for part in parts]
-            return self._open_set(enrolled, probes, candidates)
+            return self._open_set(enrolled, index["penalties"], probes, candidates)
         scores = closed_set.score(parts, self._parts(probes), self.settings)
         return scores if candidates is None else scores[:, candidates]
 
@@ -97,10 +105,12 @@ class Lei(Method):
         regions = settings.regions.split("+")
         return settings.concatenate([describe(face, region, settings.n_bins, settings.ranges) for region in regions])
 
-    def _open_set(self, parts: list[Enrolled], probes: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+    def _open_set(
+        self, parts: list[Enrolled], penalties: np.ndarray, probes: np.ndarray, chosen: np.ndarray | None = None
+    ) -> np.ndarray:
         """The regions count equally, because the probabilities of section 3.6 assume that the probe is enrolled."""
-        scores = [part.score(own, chosen) for part, own in zip(parts, self._parts(probes), strict=True)]
-        return np.mean(scores, axis=0)
+        scores = [part.score(own, chosen) for part, own in zip(parts, self._parts(probes[:, :-1]), strict=True)]
+        return np.mean(scores, axis=0) - probes[:, -1:] - (penalties if chosen is None else penalties[chosen])
 
     def _parts(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) as (n_parts, n, d / n_parts)."""

@@ -21,6 +21,7 @@ from nasion.methods.lin.features import BLOCK, region_features
 from nasion.methods.lin.invariants import ORDERS
 from nasion.methods.lin.regions import TEN, Region, normalised, region_of
 from nasion.methods.lin.subspace import SIMILARITIES, Subspace
+from nasion.methods.sharpness import sharpness
 
 MAX_TEMPLATE_BYTES = 2048
 # A template holds each component in one signed byte.
@@ -29,7 +30,7 @@ _SETTINGS = ("regions", "scaled", "window", "order", "n_components", "similarity
 _N_FOLDS = 3
 _MIN_PEOPLE_PER_WEIGHT = 3
 
-# A region's feature vector and the share of it that was measured, for one face or stacked for many.
+# A region's feature vector and how far to trust it (the share measured, less for blur), for one face or many.
 _Described = tuple[np.ndarray, np.ndarray]
 
 _log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class Lin(Method):
     """
 
     name = "lin"
+    revision = 2
 
     regions: Sequence[str | Sequence[int]] = tuple(TEN)
     scaled: bool = True
@@ -149,7 +151,8 @@ class Lin(Method):
     def _describe(self, face: Face) -> list[_Described]:
         depth, measured = normalised(face, scaled=self.scaled)
         features = region_features(depth, self.rectangles, window=self.window, order=self.order)
-        return list(zip(features, (area.of(measured).mean(dtype=np.float32) for area in self.rectangles), strict=True))
+        trust = (sharpness(face) * area.of(measured).mean(dtype=np.float32) for area in self.rectangles)
+        return list(zip(features, trust, strict=True))
 
     def _fit(self, features: np.ndarray, labels: np.ndarray) -> Subspace:
         return Subspace.fit(features, labels, n_components=self.n_components, similarity=self.similarity)

@@ -1,9 +1,8 @@
-"""`regions` as a method: the face at rest, its identity factors, and their likelihood ratio."""
+"""`regions` as a method: the face at rest, its identity by PLDA, and a normalised likelihood ratio."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,15 +10,17 @@ from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
-from nasion.methods.regions.factors import N_IDENTITY, N_NUISANCE, Factors, adapt, learn
-from nasion.methods.regions.ratio import Ratio, Rows
+from nasion.methods.regions import waves
+from nasion.methods.regions.observation import Observation, observe
+from nasion.methods.regions.plda import N_IDENTITY, N_NUISANCE, N_SMOOTHING, Plda
+from nasion.methods.regions.ratio import N_GRADES
+from nasion.methods.regions.scoring import Rows, Scorer
 from nasion.parallel import track
-from nasion.preparation.rest import at_rest, sites
+from nasion.preparation.rest import sites
 
 # Fewer people than this cannot even span the identity factors.
 _MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY + 1
-_DENSE_ENOUGH_MM = 4.5
-_N_TYPICAL_SCANS = 200
+_MIN_COVERAGE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,45 +29,51 @@ class Regions(Method):
 
     Attributes
     ----------
-    factors : how faces vary between and within people, or None before training
-    reliability : (N_IDENTITY,), how well a typical good scan reveals each factor
+    plda : how faces vary between and within people, or None before training
+    scorer : how templates are made and compared, or None before training
     """
 
-    factors: Factors | None = None
-    reliability: np.ndarray | None = None
+    plda: Plda | None = None
+    scorer: Scorer | None = None
 
     name = "regions"
+    revision = 2
     block_size = 16384
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
-        # A scan's own noise is allowed for when it is encoded, so a new model learns from clean scans alone.
-        chosen = np.arange(len(faces)) if self.factors else _clean_repeats(faces, labels)
-        scans = [_measure(faces[place]) for place in track(chosen.tolist(), "Measuring faces", len(chosen))]
-        heights, weights = np.stack([scan.heights for scan in scans]), np.stack([scan.weights for scan in scans])
-        people = np.unique(labels[chosen], return_inverse=True)[1]
-        factors = adapt(self.factors, heights, weights, people) if self.factors else learn(heights, weights, people)
-        reliabilities = [factors.infer(*scan)[1] for scan in scans[:: len(scans) // _N_TYPICAL_SCANS + 1]]
-        return type(self)(factors, np.quantile(reliabilities, 0.6, axis=0).astype(np.float32))
+        from nasion.methods.regions.normalisation import train_scorer
+        from nasion.methods.regions.training import adapt, learn
+
+        scans = [observe(face) for face in track(faces, "Measuring faces", len(faces))]
+        if self.plda:
+            return replace(self, plda=adapt(self.plda, scans, labels))
+        whole = _whole_repeats(scans, labels)
+        plda = learn([scans[place] for place in whole], np.unique_inverse(labels[whole]).inverse_indices)
+        return type(self)(plda, train_scorer(plda, scans, labels))
 
     def encode(self, face: Face) -> np.ndarray:
-        factors, _ = self._trained
-        return self._ratio.template(*factors.infer(*_measure(face)))
+        plda, scorer = self._trained
+        return scorer.template(plda.infer(observe(face)), face.quality)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
-        return self._ratio.score(self._ratio.rows(references), self._ratio.rows(probes))
+        _, scorer = self._trained
+        return scorer.score(scorer.rows(references), scorer.rows(probes))
+
+    def owner_score(self, face: Face, template: np.ndarray) -> float:
+        return self._trained[1].owner_scores[template[-1]].item()
 
     def index(self, templates: np.ndarray, labels: np.ndarray) -> Arrays:
-        return self._ratio.rows(self._ratio.pool(templates, labels))._asdict()
+        _, scorer = self._trained
+        return scorer.rows(scorer.pool(templates, labels))._asdict()
 
     def score(self, index: Arrays, probes: np.ndarray, candidates: np.ndarray | None = None) -> np.ndarray:
-        rows = Rows(**index)
+        (_, scorer), rows = self._trained, Rows(**index)
         if candidates is not None:
             rows = Rows(rows.codes[candidates], rows.grades[candidates], rows.terms.take(candidates, axis=1))
-        return self._ratio.score(rows, self._ratio.rows(probes))
+        return scorer.score(rows, scorer.rows(probes))
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
-        factors, reliability = self._trained
-        return {}, {part.name: getattr(factors, part.name) for part in fields(factors)} | {"reliability": reliability}
+        return {}, {field.name: getattr(part, field.name) for part in self._trained for field in fields(part)}
 
     @classmethod
     def from_state(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
@@ -74,42 +81,43 @@ class Regions(Method):
             raise ModelError("regions has no settings", "Leave out --set.")
         if not arrays:
             return cls()
-        n = len(sites())
-        shapes = {"mean": (n,), "identity": (n, N_IDENTITY), "nuisance": (n, N_NUISANCE), "noise": (n,)}
-        if {name: array.shape for name, array in arrays.items()} != shapes | {"reliability": (N_IDENTITY,)}:
+        if {name: array.shape for name, array in arrays.items()} != _shapes():
             raise ValueError("the arrays have the wrong shapes")
-        return cls(Factors(*(arrays[part.name] for part in fields(Factors))), arrays["reliability"])
+        plda, scorer = ([arrays[field.name] for field in fields(kind)] for kind in (Plda, Scorer))
+        return cls(Plda(*plda), Scorer(*scorer))
+
+    @classmethod
+    def from_earlier_state(cls, settings: Mapping[str, Any], arrays: Arrays, revision: int, shipped: Self) -> Self:
+        """Training adapted the nuisance alone, so today's model takes on whatever of that it lacks."""
+        from nasion.methods.regions.training import covering
+
+        if revision > 1:
+            return super().from_earlier_state(settings, arrays, revision, shipped)
+        return replace(shipped, plda=covering(shipped._trained[0], arrays["nuisance"]))
 
     @property
-    def _trained(self) -> tuple[Factors, np.ndarray]:
-        if self.factors is None or self.reliability is None:
+    def _trained(self) -> tuple[Plda, Scorer]:
+        if self.plda is None or self.scorer is None:
             raise ModelError("regions has not been trained", "Use nasion.Model.shipped(), or train it.")
-        return self.factors, self.reliability
-
-    @cached_property
-    def _ratio(self) -> Ratio:
-        return Ratio.of(self._trained[1])
+        return self.plda, self.scorer
 
 
-class _Measures(NamedTuple):
-    heights: np.ndarray
-    weights: np.ndarray
-    noise_mm: float
+def _shapes() -> dict[str, tuple[int, ...]]:
+    n = len(sites())
+    return {
+        **dict.fromkeys(["mean", "noise"], (n,)),
+        **{"identity": (n, N_IDENTITY), "nuisance": (n, N_NUISANCE), "smoothing": (n, N_SMOOTHING)},
+        **{"reliability": (N_IDENTITY,), "spread": ()},
+        **dict.fromkeys(["lookalike_means", "lookalike_deviations"], (N_GRADES, N_GRADES)),
+        **{"usual_spectrum": waves.SHAPE, "owner_scores": (N_GRADES,)},
+    }
 
 
-def _measure(face: Face) -> _Measures:
-    """A site weighs less at the edge of a hole, and where sites outnumber the scan's points."""
-    heights, shares = at_rest(face)
-    sites_per_point = max(face.quality.spacing_mm / _DENSE_ENOUGH_MM, 1) ** 2
-    return _Measures(heights, (shares > 0.5) * shares**2 / sites_per_point, face.quality.noise_mm)
-
-
-def _clean_repeats(faces: Sequence[Face], labels: np.ndarray) -> np.ndarray:
-    """The places of the clean scans of people who have more than one."""
-    qualities = (face.quality for face in faces)
-    clean = np.array([one.noise_mm < 0.3 and one.spacing_mm < 2 and one.coverage > 0.8 for one in qualities])
-    repeated = np.bincount(labels, clean) > 1
-    if repeated.sum() < _MIN_PEOPLE_FROM_SCRATCH:
-        cause = f"regions needs two clean scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
+def _whole_repeats(scans: Sequence[Observation], labels: np.ndarray) -> np.ndarray:
+    """The places of the scans that show nearly the whole face, of people who have more than one."""
+    is_whole = np.array([scan.quality.coverage > _MIN_COVERAGE for scan in scans])
+    is_repeated = np.bincount(labels, is_whole) > 1
+    if is_repeated.sum() < _MIN_PEOPLE_FROM_SCRATCH:
+        cause = f"regions needs two whole scans each of {_MIN_PEOPLE_FROM_SCRATCH} people to start afresh"
         raise ModelError(cause, "Adapt the shipped model, as `nasion train` does.")
-    return np.flatnonzero(clean & repeated[labels])
+    return np.flatnonzero(is_whole & is_repeated[labels])

@@ -1,7 +1,7 @@
-"""Steering a rough fit by corrections learnt from simulated scans (supervised descent; Xiong and De la Torre 2013).
+"""Refining a rough fit by cascaded regression (the supervised descent of Xiong and De la Torre 2013).
 
-Least squares alone settles on the nearest minimum: the lips on the wrong crease, or the forehead on a fringe. A
-regression from the pattern of errors to the true pose and shape has seen those traps, and steps over them.
+Least squares alone can settle on hair, or match the upper lip to the lower. A cascade of linear regressions, trained
+on such failures in simulated scans, goes from the pattern of residuals to a correction that moves the fit out of them.
 """
 
 import math
@@ -15,9 +15,9 @@ from nasion import archive
 from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.fit import Fit, Step, fit, moved
-from nasion.preparation.shape import GRID, FaceShape
+from nasion.preparation.morphable_model import GRID, MorphableModel
 
-FILE_NAME = "face_steering.npz"
+FILE_NAME = "cascade.npz"
 
 # The size of error that each stage attends to.
 STAGES_MM = (3.0, 2.0, 1.2)
@@ -26,20 +26,20 @@ _PATCHES = (math.ceil(GRID[0] / _PATCH), math.ceil(GRID[1] / _PATCH))
 _N_MEANS = 4 * math.prod(_PATCHES)
 
 
-def steer(shape: FaceShape, cloud: Cloud, fitted: Fit, then: Sequence[Step]) -> Fit:
+def refine_by_regression(model: MorphableModel, cloud: Cloud, fitted: Fit, then: Sequence[Step]) -> Fit:
     """Apply the shipped corrections, one stage after another, and `then` some steps of least squares."""
     for stage, (error_mm, regression) in enumerate(zip(STAGES_MM, _regressions(), strict=True), 1):
-        change = np.dot(symptoms(fitted, error_mm), regression)
-        fitted = corrected(shape, cloud, fitted, change, then if stage == len(STAGES_MM) else ())
+        change = np.dot(residual_features(fitted, error_mm), regression)
+        fitted = corrected(model, cloud, fitted, change, then if stage == len(STAGES_MM) else ())
     return fitted
 
 
-def corrected(shape: FaceShape, cloud: Cloud, fitted: Fit, change: np.ndarray, then: Sequence[Step] = ()) -> Fit:
+def corrected(model: MorphableModel, cloud: Cloud, fitted: Fit, change: np.ndarray, then: Sequence[Step] = ()) -> Fit:
     """The fit after a turn, a shift and a change of every coefficient, and `then` some steps of least squares."""
-    return fit(shape, cloud, *moved(fitted.scan_to_shape, fitted.coefficients, change), then)
+    return fit(model, cloud, *moved(fitted.scan_to_model, fitted.coefficients, change), then)
 
 
-def symptoms(fitted: Fit, error_mm: float) -> np.ndarray:
+def residual_features(fitted: Fit, error_mm: float) -> np.ndarray:
     """What a regression sees: for each patch of the grid, how its points lie, and then the coefficients so far."""
     seen = np.empty(_N_MEANS + len(fitted.coefficients) + 1, np.float32)
     _patch_means(fitted.matches, fitted.errors, fitted.weights, error_mm, seen[:_N_MEANS].reshape(-1, *_PATCHES))

@@ -1,4 +1,7 @@
-"""The deformable face that is fitted to every scan: a grid of vertices with modes of identity and expression."""
+"""The 3D morphable model (Blanz and Vetter 1999) that is fitted to every scan.
+
+It is a grid of vertices over the face, with linear modes of identity and of expression.
+"""
 
 import math
 from dataclasses import dataclass, fields
@@ -13,19 +16,19 @@ from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry.mesh import grid_triangles, rasterise
 from nasion.jit import kernel
 
-FILE_NAME = "face_shape.npz"
+FILE_NAME = "morphable_model.npz"
 
 GRID = (73, 57)
 N_GRID_VERTICES = GRID[0] * GRID[1]
 
-# The box around the mean face in which `FaceShape.nearest` answers.
+# The box around the mean face in which `MorphableModel.nearest` answers.
 FIELD_CORNER_MM = np.array([-92.0, -112.0, -108.0])
 FIELD_CELL_MM = 4.0
 FIELD_SHAPE = (46, 56, 33)
 
 
 @dataclass(frozen=True, eq=False)
-class FaceShape:
+class MorphableModel:
     """A face is `mean + modes @ coefficients`, with unit normal coefficients. The mean's nose tip is the origin.
 
     The vertices are the `GRID`, row by row from the forehead down, and then the `face.LANDMARKS`.
@@ -61,7 +64,7 @@ class FaceShape:
         return vertices, normals
 
     def to_bytes(self) -> bytes:
-        """The shape, for `from_bytes`, with its modes rounded to 16 bits."""
+        """The model, for `from_bytes`, with its modes rounded to 16 bits."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         step = float(np.abs(self.modes).max()) / np.iinfo(np.int16).max
         return archive.pack({"step_mm": step}, arrays | {"modes": np.round(self.modes / step).astype(np.int16)})
@@ -74,9 +77,9 @@ class FaceShape:
 
 
 @cache
-def face_shape() -> FaceShape:
-    """The shape that ships with nasion, distilled from ICT-FaceKit."""
-    return FaceShape.from_bytes((resources.files("nasion") / "data" / FILE_NAME).read_bytes())
+def morphable_model() -> MorphableModel:
+    """The model that ships with nasion, distilled from ICT-FaceKit."""
+    return MorphableModel.from_bytes((resources.files("nasion") / "data" / FILE_NAME).read_bytes())
 
 
 def render_depth(vertices: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:

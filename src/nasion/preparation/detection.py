@@ -1,4 +1,4 @@
-"""Finding every face in a scan: vote for poses, fit the deformable face at the best, and keep what looks like one."""
+"""Finding every face in a scan: vote for poses, fit the morphable model at the best, and keep what fits."""
 
 from dataclasses import dataclass
 
@@ -6,32 +6,33 @@ import numpy as np
 
 from nasion.geometry.rigid import inverse, move
 from nasion.jit import kernel
+from nasion.preparation.cascade import refine_by_regression
 from nasion.preparation.cloud import Cloud
+from nasion.preparation.confidence import AMPLE_SUPPORT, CERTAIN, LIKELY, face_confidence, is_promising
 from nasion.preparation.fit import FINE, ROUGH, Fit, fit
 from nasion.preparation.head import HEAD_RADIUS_MM, head_at
-from nasion.preparation.likeness import AMPLE_SUPPORT, CERTAIN, LIKELY, is_promising, likeness_of
-from nasion.preparation.shape import face_shape
-from nasion.preparation.steering import steer
+from nasion.preparation.morphable_model import morphable_model
 from nasion.preparation.voting import vote, vote_table
 
 _MAX_KEYPOINTS = 20_000
 _MAX_POSES = 256
 _MAX_GUESSES = 12
 # Two poses agree if they put these points of a face in nearly the same places.
-_TRIPOD = np.array([[0, 0, 0], [-45, 30, -45], [45, 30, -45], [0, -60, -20]])
+_ANCHOR_POINTS = np.array([[0, 0, 0], [-45, 30, -45], [45, 30, -45], [0, -60, -20]])
 _AGREEMENT_MM = 18.0
-_MAX_SQUARES = len(_TRIPOD) * _AGREEMENT_MM**2
+_MAX_SQUARES = len(_ANCHOR_POINTS) * _AGREEMENT_MM**2
 _HINT_MM = 40.0
 _MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A face in a scan: the `fit`, the part of the `cloud` around it, and its `likeness` to a face, out of 2."""
+    """A face in a scan: the `fit`, the `cloud` around it, the votes' `support`, and the `confidence`, out of 2."""
 
     fit: Fit
     cloud: Cloud
-    likeness: float
+    support: float
+    confidence: float
 
 
 def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
@@ -41,12 +42,12 @@ def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
     for pose, support in guesses(cloud, nose):
         if support < (_MIN_SUPPORT_OF_ANOTHER if found else _MIN_SUPPORT) or (found and nose is not None):
             break
-        if any(_same_head(pose, other.fit.scan_to_shape) for other in found):
+        if any(_same_head(pose, other.fit.scan_to_model) for other in found):
             continue
-        if face := _examine(cloud, pose, support if nose is None else max(support, AMPLE_SUPPORT)):
-            is_new = not any(_same_head(face.fit.scan_to_shape, other.fit.scan_to_shape) for other in found)
-            (found if face.likeness >= CERTAIN and is_new else doubtful).append(face)
-    return found or sorted(doubtful, key=lambda face: face.likeness)[-1:]
+        if face := examine(cloud, pose, support if nose is None else max(support, AMPLE_SUPPORT)):
+            is_new = not any(_same_head(face.fit.scan_to_model, other.fit.scan_to_model) for other in found)
+            (found if face.confidence >= CERTAIN and is_new else doubtful).append(face)
+    return found or sorted(doubtful, key=lambda face: face.confidence)[-1:]
 
 
 def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> list[tuple[np.ndarray, float]]:
@@ -57,56 +58,64 @@ def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> list[tuple[np.ndarr
     poses, votes = vote(cloud, keypoints[:_MAX_KEYPOINTS], vote_table())
     best = np.argsort(-votes)[:_MAX_POSES]
     poses, strength = poses[best], (votes[best] / (1000 * cloud.fullness)) ** 2
-    feet = (_TRIPOD - poses[:, None, :3, 3]) @ poses[:, :3, :3]
+    anchor_points = (_ANCHOR_POINTS - poses[:, None, :3, 3]) @ poses[:, :3, :3]
     if nose is not None:
-        strength *= np.linalg.norm(feet[:, 0] - nose, axis=1) < _HINT_MM
+        strength *= np.linalg.norm(anchor_points[:, 0] - nose, axis=1) < _HINT_MM
     leaders, supports = np.empty(_MAX_GUESSES, np.intp), np.empty(_MAX_GUESSES)
-    n = _elect(feet.reshape(-1, _TRIPOD.size), strength, np.empty((len(poses), len(poses)), bool), leaders, supports)
+    n = _elect(
+        anchor_points.reshape(-1, _ANCHOR_POINTS.size),
+        strength,
+        np.empty((len(poses), len(poses)), bool),
+        leaders,
+        supports,
+    )
     return list(zip(poses[leaders[:n]], supports[:n].tolist(), strict=True))
 
 
 def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
     """The part of the cloud around a guessed pose, and a quick, stiff fit to it."""
-    shape = face_shape()
+    model = morphable_model()
     head = head_at(cloud, pose)
-    return head, fit(shape, head, pose, np.zeros(len(shape.is_expression)), ROUGH)
+    return head, fit(model, head, pose, np.zeros(len(model.is_expression)), ROUGH)
 
 
 def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
     """Whether two poses put their heads in overlapping places."""
-    middle = np.array([0.0, 0.0, -70.0])
-    return bool(np.linalg.norm(move(middle, other @ inverse(pose)) - middle) < 110)
+    centre = np.array([0.0, 0.0, -70.0])
+    return bool(np.linalg.norm(move(centre, other @ inverse(pose)) - centre) < 110)
 
 
-def _examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
-    """Fit the deformable face from this pose, and give up as soon as it is clear that this is no face."""
+def examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
+    """Fit the morphable model from this pose, and give up as soon as it is clear that this is no face."""
     head, rough = fit_roughly(cloud, pose)
     if not is_promising(rough, support):
         return None
-    fine = steer(face_shape(), head, rough, then=FINE)
-    likeness = likeness_of(fine, support)
-    return Found(fine, head, likeness) if likeness >= LIKELY else None
+    fine = refine_by_regression(morphable_model(), head, rough, then=FINE)
+    confidence = face_confidence(fine, support)
+    return Found(fine, head, support, confidence) if confidence >= LIKELY else None
 
 
 @kernel
-def _elect(feet: np.ndarray, strength: np.ndarray, agree: np.ndarray, leaders: np.ndarray, supports: np.ndarray) -> int:
+def _elect(
+    anchor_points: np.ndarray, strength: np.ndarray, agree: np.ndarray, leaders: np.ndarray, supports: np.ndarray
+) -> int:
     """Choose the best supported pose, retire those that agree with it, and so on. Returns how many were chosen."""
-    for i in range(len(feet)):
+    for i in range(len(anchor_points)):
         for j in range(i + 1):
             squares = 0.0
-            for k in range(feet.shape[1]):
-                squares += (feet[i, k] - feet[j, k]) ** 2
+            for k in range(anchor_points.shape[1]):
+                squares += (anchor_points[i, k] - anchor_points[j, k]) ** 2
             agree[i, j] = agree[j, i] = squares < _MAX_SQUARES
     for n in range(len(leaders)):
         supports[n] = 0
-        for i in range(len(feet)):
+        for i in range(len(anchor_points)):
             support = strength[i]
-            for j in range(len(feet)):
+            for j in range(len(anchor_points)):
                 support += agree[i, j] * strength[j]
             if strength[i] > 0 and support > supports[n]:
                 leaders[n], supports[n] = i, support
         if supports[n] == 0:
             return n
-        for j in range(len(feet)):
+        for j in range(len(anchor_points)):
             strength[j] *= not agree[leaders[n], j]
     return len(leaders)

@@ -7,14 +7,18 @@ import numpy as np
 
 from nasion.errors import NoFaceError
 from nasion.face import Quality, pixel_positions
+from nasion.preparation.distortion import Distortion
 from nasion.preparation.resample import RangeImage
 
 MIN_COVERAGE = 0.3
 MAX_SPACING_MM = 12.0
+MAX_BLUR_MM = 5.5
+_MIN_CENTRE_COVERAGE = 0.25
 
 # Ellipses of x, y, half-width and half-height in mm. Left and right are the viewer's.
 _PARTS = {
     "face": (0, 0, 56, 72),
+    "centre": (0, -8, 28, 20),
     "nose": (0, 10, 12, 20),
     "forehead": (0, 60, 38, 12),
     "left side of the face": (-38, 0, 15, 35),
@@ -22,40 +26,65 @@ _PARTS = {
     "lower face": (0, -48, 28, 22),
 }
 
+# How bad a fault is, with 1 for bad enough to mention, and what to say about it.
+_Fault = tuple[float, str]
 
-def assess(image: RangeImage, *, expression_mm: float, sensor: np.ndarray | None) -> Quality:
+
+def assess(
+    image: RangeImage, distortion: Distortion, *, blur_mm: float, expression_mm: float, sensor: np.ndarray | None
+) -> Quality:
     """Rate a range image. `sensor` is where the sensor stood in the face's frame, if that is known."""
     measured = _shares(image.measured)
-    coverage = measured.pop("face")
+    coverage, _ = measured.pop("face"), measured.pop("centre")
     yaw_deg, pitch_deg = (None, None) if sensor is None else _turn(sensor)
     faults = [
         *_pose_faults(yaw_deg or 0, pitch_deg or 0),
         *_missing_parts(measured, _shares(image.covered)),
-        (image.spacing_mm / 5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
-        (image.noise_mm / 0.7, f"noisy ({image.noise_mm:.1f} mm), scan from closer or fuse a burst of frames"),
+        *_sensor_faults(image, blur_mm),
         (expression_mm / 5, "strong expression, relax the face"),
     ]
-    blurring = math.hypot(1, image.noise_mm * min(image.spacing_mm, 2) / 1.2, image.spacing_mm / 6, expression_mm / 10)
+    # A distortion has been undone, so it is worth a mention but is never what keeps a scan from matching.
+    advice = [text for severity, text in sorted(faults + _distortion_faults(distortion), reverse=True) if severity > 1]
+    # Each of these is 1 where it takes about a third of a scan's worth.
+    losses = (
+        image.noise_mm * min(image.spacing_mm, 2) / 2,
+        image.ripple_mm / 1.3,
+        max(blur_mm - 1.5, 0) / 2.5,
+        image.spacing_mm / 6,
+        expression_mm / 10,
+    )
     return Quality(
-        score=coverage / blurring,
+        score=coverage * min(measured["nose"] / 0.6, 1) / math.hypot(1, *losses),
         coverage=coverage,
         noise_mm=image.noise_mm,
         spacing_mm=image.spacing_mm,
         expression_mm=expression_mm,
         yaw_deg=yaw_deg,
         pitch_deg=pitch_deg,
-        advice=tuple(text for severity, text in sorted(faults, reverse=True) if severity > 1),
+        advice=tuple(advice),
+        ripple_mm=image.ripple_mm,
+        blur_mm=blur_mm,
+        size=distortion.size,
+        stretch=distortion.stretch,
+        worst_fault=max(faults)[1],
     )
 
 
-def refusal(quality: Quality, source: str) -> NoFaceError | None:
-    """Why a face of this quality cannot be matched, if it cannot."""
+def refusal(image: RangeImage, quality: Quality, source: str) -> NoFaceError | None:
+    """Why a face with this image and quality cannot be matched, if it cannot."""
     if quality.spacing_mm > MAX_SPACING_MM:
         cause = f"the face is too coarse, with {quality.spacing_mm:.1f} mm between points"
         return NoFaceError(cause, "Scan from closer, or export the scan at its full resolution.", source)
     if quality.coverage < MIN_COVERAGE:
         cause = f"only {quality.coverage:.0%} of the face was measured ({'; '.join(quality.advice)})"
         return NoFaceError(cause, "Scan the whole face from the front.", source)
+    # The fit bends towards a mask, and so makes the rest of everyone's face a little alike.
+    if _shares(image.measured)["centre"] < _MIN_CENTRE_COVERAGE:
+        cause = "the nose and mouth are hidden or missing, as under a mask"
+        return NoFaceError(cause, "Uncover them, and scan the whole face from the front.", source)
+    if quality.blur_mm > MAX_BLUR_MM:
+        cause = f"the face has been smoothed too much, by {quality.blur_mm:.1f} mm or more"
+        return NoFaceError(cause, "Turn off the smoothing in the camera's software, or scan from closer.", source)
     return None
 
 
@@ -65,7 +94,7 @@ def _turn(sensor: np.ndarray) -> tuple[float, float]:
     return math.degrees(math.atan2(-x, z)), math.degrees(math.atan2(y, math.hypot(x, z)))
 
 
-def _pose_faults(yaw_deg: float, pitch_deg: float) -> list[tuple[float, str]]:
+def _pose_faults(yaw_deg: float, pitch_deg: float) -> list[_Fault]:
     # Cubed, so that a turn is named before the missing side that it causes.
     return [
         (abs(yaw_deg / 30) ** 3, f"turned {abs(yaw_deg):.0f}°, face the sensor"),
@@ -73,12 +102,31 @@ def _pose_faults(yaw_deg: float, pitch_deg: float) -> list[tuple[float, str]]:
     ]
 
 
-def _missing_parts(measured: dict[str, float], covered: dict[str, float]) -> list[tuple[float, str]]:
+def _missing_parts(measured: dict[str, float], covered: dict[str, float]) -> list[_Fault]:
     faults = []
     for name, share in measured.items():
         fault = "covered, move hair, hands or glasses away" if covered[name] > (1 - share) / 3 else "not measured"
         faults.append(((1 - share) / 0.5, f"{name} {fault}"))
     return faults
+
+
+def _sensor_faults(image: RangeImage, blur_mm: float) -> list[_Fault]:
+    return [
+        (image.spacing_mm / 5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
+        (image.noise_mm / 0.7, f"noisy ({image.noise_mm:.1f} mm), scan from closer or fuse a burst of frames"),
+        (image.ripple_mm / 0.85, f"rippled ({image.ripple_mm:.1f} mm), scan from closer or fuse a burst of frames"),
+        ((blur_mm / 3) ** 2, f"blurred ({blur_mm:.1f} mm), scan from closer or turn off smoothing"),
+    ]
+
+
+def _distortion_faults(distortion: Distortion) -> list[_Fault]:
+    size, stretch = distortion.size, distortion.stretch
+    doubt = "unless this is a child, " * (size < 1)
+    return [
+        (abs(math.log(size)) / 0.12 * (stretch < 1.2), f"{size:.0%} of an adult's size, {doubt}check the unit"),
+        (math.log(stretch) / math.log(1.2), f"stretched by {stretch - 1:.0%}, check the camera's intrinsics"),
+        (2 * distortion.is_off_centre, "the principal point is far off centre, check the intrinsics unless cropped"),
+    ]
 
 
 def _shares(mask: np.ndarray) -> dict[str, float]:

@@ -1,10 +1,10 @@
-"""Distilling ICT-FaceKit into the small deformable face that preparation fits to every scan."""
+"""Distilling ICT-FaceKit into the small morphable model that preparation fits to every scan."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
-from nasion.preparation.shape import FIELD_CELL_MM, FIELD_CORNER_MM, FIELD_SHAPE, GRID, FaceShape
+from nasion.preparation.morphable_model import FIELD_CELL_MM, FIELD_CORNER_MM, FIELD_SHAPE, GRID, MorphableModel
 from nasion.simulation.facekit import FIRST_EYEBALL_VERTEX, N_SKIN_VERTICES, NOSE_TIP, FaceKit
 
 N_IDENTITY_MODES = 80
@@ -18,7 +18,7 @@ _LANDMARK_NUMBERS = [30, 27, 36, 39, 42, 45]
 _LID_SHAPES = ("eyeLook", "eyeBlink", "eyeWide")
 
 
-def distil(kit: FaceKit, rng: np.random.Generator) -> FaceShape:
+def distil(kit: FaceKit, rng: np.random.Generator) -> MorphableModel:
     """Resample the model's face on a grid, and reduce its variation to the modes that matter there."""
     head = kit.mean - kit.mean[NOSE_TIP]
     corners, shares = _cast_rays(head, kit.triangles)
@@ -40,7 +40,7 @@ def distil(kit: FaceKit, rng: np.random.Generator) -> FaceShape:
 
     modes = np.concatenate([identity, free_motion, units])
     order = np.argsort(-np.linalg.norm((modes / tolerance[:, None]).reshape(len(modes), -1), axis=1))
-    return FaceShape(
+    return MorphableModel(
         mean=mean.astype(np.float32),
         modes=np.ascontiguousarray(modes[order].transpose(1, 2, 0), np.float32),
         is_expression=order >= N_IDENTITY_MODES,

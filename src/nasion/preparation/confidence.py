@@ -1,4 +1,4 @@
-"""How much like a face the thing under a fit is, out of 2.
+"""The confidence that what lies under a fit is a face, out of 2.
 
 Of simulated faces, half of them partly covered, 99% pass 1.2. Of wrong poses and other objects, 99% stay under 1.
 """
@@ -8,16 +8,17 @@ from functools import cache
 
 import numpy as np
 
-from nasion.geometry.filters import middle
+from nasion.geometry.filters import median
 from nasion.jit import kernel
 from nasion.preparation.fit import Fit
-from nasion.preparation.shape import face_shape
+from nasion.preparation.morphable_model import morphable_model
 
-LIKELY, CERTAIN = 1.15, 1.2
+LIKELY, CERTAIN, CONVINCING = 1.15, 1.2, 1.35
 
 # The votes' support for a pose. A simulated face has 300 from the front and 25 in profile; a shoulder has about 20.
 AMPLE_SUPPORT = 60.0
-_OVERWHELMING_SUPPORT = 130.0
+# Up to this support, a fit gets no slack. Tuned on simulated depth cameras.
+_STRICT_SUPPORT = 40.0
 
 
 def is_promising(rough: Fit, support: float) -> bool:
@@ -25,7 +26,7 @@ def is_promising(rough: Fit, support: float) -> bool:
     return _agreement(rough, tolerance_mm=3.0 * _slack(support)) >= 1
 
 
-def likeness_of(fine: Fit, support: float) -> float:
+def face_confidence(fine: Fit, support: float) -> float:
     """How well the points agree with a finished fit, less what speaks against it."""
     if len(fine.errors) == 0:
         return 0.0
@@ -34,17 +35,17 @@ def likeness_of(fine: Fit, support: float) -> float:
 
 def _slack(support: float) -> float:
     """A noisy face lies loosely about any fit, but nothing else gets so many votes."""
-    return min(max(support / _OVERWHELMING_SUPPORT, 1), 2.5)
+    return min(max(math.sqrt(support / _STRICT_SUPPORT), 1), 2.5)
 
 
 def _doubt(fitted: Fit, support: float) -> float:
     """What gives away the things that agree with a face by chance."""
     # Enough modes can be bent to fit an ear, but only by making a very unlikely person.
-    strangeness = np.sum(fitted.coefficients[~face_shape().is_expression] ** 2) / 500
+    strangeness = np.sum(fitted.coefficients[~morphable_model().is_expression] ** 2) / 500
     # Folds of cloth can come close, but few keypoints vote for them.
     unpopularity = 0.15 * max(math.log(AMPLE_SUPPORT / support), 0)
     # A spout can pass for a nose, but not the pot for the rest.
-    looseness = 0.3 * max(middle(np.abs(fitted.errors)) / _slack(support) - 0.8, 0)
+    looseness = 0.3 * max(median(np.abs(fitted.errors)) / _slack(support) - 0.8, 0)
     return float(strangeness + unpopularity + looseness)
 
 
@@ -59,7 +60,7 @@ def _agreement(fitted: Fit, *, tolerance_mm: float) -> float:
 @cache
 def _parts() -> list[tuple[np.ndarray, int]]:
     """The vertices of the middle of the face and of the nose, and how many points a profile has on each."""
-    flat = face_shape().mean[:, :2]
+    flat = morphable_model().mean[:, :2]
     ellipses = (5, [52, 50], 110), (12, [20, 28], 30)
     return [(np.linalg.norm((flat - [0, y]) / radii, axis=1) < 1, least) for y, radii, least in ellipses]
 
