@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nasion.parallel import cluster as cluster
     from nasion.preparation import fuse as fuse
     from nasion.preparation import prepare as prepare
+    from nasion.preparation import prepare_all as prepare_all
     from nasion.readers import read as read
     from nasion.report.evaluation import write_report as write_report
     from nasion.scan import Scan as Scan
@@ -42,6 +43,7 @@ _HOMES = {
     "frames": "sources",
     "fuse": "preparation",
     "prepare": "preparation",
+    "prepare_all": "preparation",
     "read": "readers",
     "train": "training",
     "write_report": "report.evaluation",

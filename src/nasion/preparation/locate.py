@@ -1,6 +1,7 @@
 """Settling a scan's unit by the face in it, and choosing among several faces."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,7 @@ def locate(scan: Scan) -> Located:
     ScanError
         If there is one, but too far from life size or too distorted, in any unit that the scan might have.
     """
-    located = _at_a_likely_scale(scan)
+    located = next(_at_a_likely_scale(scan), None)
     # A face of the wrong size can hold a poor likeness of one of the right size, as at its brow or its chin.
     if located is None or located.face.confidence < CONVINCING:
         _check_other_scales(located.scan if located else scan, located.face.confidence + 0.2 if located else 0)
@@ -56,16 +57,26 @@ def locate(scan: Scan) -> Located:
     return located
 
 
-def _at_a_likely_scale(scan: Scan) -> Located | None:
+def locate_all(scan: Scan) -> list[Located]:
+    """Every face in a scan, nearest first, whatever its distortion."""
+    return list(_at_a_likely_scale(scan))
+
+
+def _at_a_likely_scale(scan: Scan) -> Iterator[Located]:
+    """The faces, nearest first, in the first of the scan's possible units that shows any."""
     for scale in (scan.scale, *scan.other_scales):
         scaled = scan if scale == scan.scale else scan.at_scale(scale)
         sensor, cloud = np.zeros(3) if scaled.sensor is None else scaled.sensor, thin(scaled)
         faces = find_faces(cloud, nose=scaled.nose)
-        face = min(faces, key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_model)), default=None)
+        faces.sort(key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_model)))
         # Only the likeliest unit gets the benefit of any doubt.
-        if face and (scaled is scan or face.confidence >= CERTAIN) and (scan.scale_known or _is_adult(_size(face))):
-            return Located(scaled, *undistort(scaled, cloud, face), len(faces))
-    return None
+        if (
+            faces
+            and (scaled is scan or faces[0].confidence >= CERTAIN)
+            and (scan.scale_known or _is_adult(_size(faces[0])))
+        ):
+            yield from (Located(scaled, *undistort(scaled, cloud, face), len(faces)) for face in faces)
+            return
 
 
 def _check_distortion(distortion: Distortion, scan: Scan) -> None:
@@ -80,6 +91,8 @@ def _check_distortion(distortion: Distortion, scan: Scan) -> None:
 
 def _check_other_scales(scan: Scan, least_confidence: float) -> None:
     """Raise ScanError if the scan shows a face with this confidence once it is enlarged or shrunk."""
+    if not len(scan.points):
+        return
     step = len(scan.points) // _MAX_TRIAL_POINTS + 1
     sample = Scan(scan.points[::step], scan.triangles if step == 1 else None, units="mm")
     extent_mm = float(np.linalg.norm(np.subtract(*np.quantile(sample.points, [0.99, 0.01], axis=0))))

@@ -8,7 +8,7 @@ from nasion.errors import ModelError, NoFaceError
 from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face, ModelFit
 from nasion.geometry.rigid import motion, move
 from nasion.parallel import one_blas_thread
-from nasion.preparation.locate import Located, locate
+from nasion.preparation.locate import Located, locate, locate_all
 from nasion.preparation.morphable_model import N_GRID_VERTICES
 from nasion.preparation.quality import assess, refusal
 from nasion.preparation.resample import RangeImage, resample
@@ -52,6 +52,18 @@ def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = Fal
     return stages.face
 
 
+@one_blas_thread()
+def prepare_all(scan: ScanLike) -> list[Face]:
+    """Every face in a scan that is good enough to match, nearest to the sensor first, or none.
+
+    Raises
+    ------
+    ScanError
+        If the scan cannot be read.
+    """
+    return [stages.face for stages in map(measure, locate_all(as_scan(scan))) if not stages.refusal]
+
+
 def check_preparation(name: str) -> None:
     """Raise ModelError unless there is a preparation of this name."""
     if name not in REVISIONS:
@@ -62,19 +74,24 @@ def check_preparation(name: str) -> None:
 def run_stages(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Stages:
     """Locate, register, resample and assess. Raises ScanError if there is no face to go on with."""
     check_preparation(preparation)
-    located = locate(as_scan(scan))
+    stages = measure(locate(as_scan(scan)))
+    if preparation == "paper" and not stages.refusal:
+        from nasion.preparation.paper import prepare_as_published
+
+        face = prepare_as_published(stages.located.scan, stages.face, cropped=cropped)
+        image = replace(stages.image, depth=face.depth, measured=face.measured, covered=np.zeros_like(face.measured))
+        return replace(stages, image=image, face=face)
+    return stages
+
+
+def measure(located: Located) -> Stages:
+    """Register, resample and assess a face that has been found."""
     fit = located.face.fit
     nose_tip = fit.vertices[N_GRID_VERTICES]
     scan_to_face = motion(np.eye(3), -nose_tip) @ fit.scan_to_model
     image = resample(located.scan, scan_to_face, fit.vertices - nose_tip, expression_mm(fit.coefficients))
     face = _face(located, image)
-    refused = refusal(image, face.quality, face.source)
-    if preparation == "paper" and not refused:
-        from nasion.preparation.paper import prepare_as_published
-
-        face = prepare_as_published(located.scan, face, cropped=cropped)
-        image = replace(image, depth=face.depth, measured=face.measured, covered=np.zeros_like(face.measured))
-    return Stages(located, image, face, refused)
+    return Stages(located, image, face, refusal(image, face.quality, face.source))
 
 
 def _face(located: Located, image: RangeImage) -> Face:
