@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from nasion.methods.base import Method as Method
     from nasion.model import Model as Model
     from nasion.parallel import cluster as cluster
-    from nasion.preparation import fuse as fuse
     from nasion.preparation import prepare as prepare
     from nasion.preparation import prepare_all as prepare_all
     from nasion.readers import read as read
     from nasion.report.evaluation import write_report as write_report
     from nasion.scan import Scan as Scan
     from nasion.sources import frames as frames
+    from nasion.streams.bursts import fuse as fuse
+    from nasion.streams.guide import Guide as Guide
     from nasion.training import train as train
     from nasion.transformer import FaceDescriptor as FaceDescriptor
 
@@ -31,6 +32,7 @@ _HOMES = {
     "Face": "face",
     "FaceDescriptor": "transformer",
     "Gallery": "gallery",
+    "Guide": "streams.guide",
     "Method": "methods.base",
     "Model": "model",
     "NasionError": "errors",
@@ -41,7 +43,7 @@ _HOMES = {
     "compare": "gallery",
     "evaluate": "evaluation",
     "frames": "sources",
-    "fuse": "preparation",
+    "fuse": "streams.bursts",
     "prepare": "preparation",
     "prepare_all": "preparation",
     "read": "readers",

@@ -1,6 +1,6 @@
 """A prepared face: the frontal range image that every method starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
@@ -14,6 +14,25 @@ SHAPE = (2 * NOSE_ROW + 1, 2 * NOSE_COL + 1)
 
 # Left and right are the viewer's: left is x < 0.
 LANDMARKS = ("nose_tip", "nasion", "eye_outer_left", "eye_inner_left", "eye_inner_right", "eye_outer_right")
+
+
+class Advice(str):
+    """A line of advice. Its words may change from release to release, and its `code`, for programs, does not."""
+
+    code: str
+
+    def __new__(cls, words: str, code: str = "") -> Self:
+        advice = super().__new__(cls, words)
+        advice.code = code
+        return advice
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: type, handler: Callable[[type], object]) -> object:
+        """To a web service it is a plain string."""
+        return handler(str)
+
+
+_NO_ADVICE = Advice("")
 
 
 @dataclass(frozen=True)
@@ -43,12 +62,12 @@ class Quality:
     expression_mm: float
     yaw_deg: float | None = None
     pitch_deg: float | None = None
-    advice: tuple[str, ...] = ()
+    advice: tuple[Advice, ...] = ()
     ripple_mm: float = 0.0
     blur_mm: float = 0.0
     size: float = 1.0
     stretch: float = 1.0
-    worst_fault: str = ""
+    worst_fault: Advice = _NO_ADVICE
 
 
 class ModelFit(NamedTuple):
@@ -110,10 +129,12 @@ class Face:
 
     def to_bytes(self) -> bytes:
         """The whole face, exactly, for `from_bytes`."""
+        lines = *self.quality.advice, self.quality.worst_fault
         header = {
             "landmarks": {name: point.tolist() for name, point in self.landmarks.items()},
             "scan_to_face": self.scan_to_face.tolist(),
             "quality": asdict(self.quality),
+            "codes": {line: line.code for line in lines if isinstance(line, Advice)},
             "fit": self.fit and [part.tolist() for part in self.fit],
             "origin": {name: getattr(self, name) for name in ("preparation", "scale", "n_faces", "source")},
         }
@@ -123,12 +144,15 @@ class Face:
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote. Raises ValueError if it is damaged."""
         header, arrays = archive.unpack(data)
+        quality, codes = header["quality"], header.get("codes", {})
+        lines = *quality["advice"], quality.get("worst_fault", "")
+        *advice, worst_fault = (Advice(line, codes.get(line, "")) for line in lines)
         return cls(
             depth=arrays["depth"],
             measured=np.unpackbits(arrays["measured"], count=SHAPE[0] * SHAPE[1]).reshape(SHAPE).view(bool),
             landmarks={name: np.array(header["landmarks"][name]) for name in LANDMARKS},
             scan_to_face=np.array(header["scan_to_face"]),
-            quality=Quality(**header["quality"] | {"advice": tuple(header["quality"]["advice"])}),
+            quality=Quality(**quality | {"advice": tuple(advice), "worst_fault": worst_fault}),
             fit=header["fit"] and ModelFit(*map(np.array, header["fit"])),
             **header["origin"],
         )

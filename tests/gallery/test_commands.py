@@ -126,7 +126,7 @@ def test_each_folder_is_a_burst_and_so_are_the_loose_files(nasion, monkeypatch):
         bursts.append([str(file.path) for file in files])
         return files[0]
 
-    monkeypatch.setattr("nasion.preparation.fuse", fuse)
+    monkeypatch.setattr("nasion.streams.bursts.fuse", fuse)
     nasion("enrol people.db ada 0-0.npy")
     lay_out(visits={"a/10.npy": "0-1.npy", "a/2.npy": "0-1.npy", "b/1.npy": "1-1.npy"})
     records = nasion("identify people.db 2-0.npy visits 2-1.npy --burst --json").records

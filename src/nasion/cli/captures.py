@@ -40,11 +40,11 @@ def captures_in(paths: Sequence[Path], how: "ReadOptions", burst: bool) -> list[
 
 def scans_at(paths: Sequence[Path], how: "ReadOptions", burst: bool = False) -> "list[ScanLike]":
     """The scans at `paths`, or the one that they make together if they are a burst."""
-    from nasion import preparation
     from nasion.readers import ScanFile
+    from nasion.streams import bursts
 
     files: list[ScanLike] = [ScanFile(path, how) for path in paths]
-    return [preparation.fuse(*files)] if burst else files
+    return [bursts.fuse(*files)] if burst else files
 
 
 def _scans_under(folder: Path, how: "ReadOptions") -> list[Path]:

@@ -10,7 +10,7 @@ import click
 from click.exceptions import Exit
 
 from nasion import parallel
-from nasion.cli import matching, options
+from nasion.cli import matching, options, watch
 from nasion.cli.captures import scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json, say
 from nasion.errors import DatasetError, NasionError
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @click.option(
     "--from", "dataset", type=options.PATH, metavar="DATASET", help="Enrol every scan, or those whose role is enrol."
 )
+@click.option("--stream", metavar="SOURCE", help="Guide the person in this camera or recording, and fuse their frames.")
 @click.option("--force", is_flag=True, help="Enrol a scan even if it is poor, or seems to show someone else.")
 @options.burst
 @options.raw
@@ -43,6 +44,7 @@ def enrol(
     subject: str | None,
     scans: Sequence[Path],
     dataset: Path | None,
+    stream: str | None,
     force: bool,
     burst: bool,
     raw: bool,
@@ -59,14 +61,20 @@ def enrol(
     Examples:
       nasion enrol people.db ada ada_1.ply ada_2.ply
       nasion enrol people.db ben frames/*.png --burst
+      nasion enrol people.db cleo --stream realsense
       nasion enrol people.db --from scans/
     """
     from nasion.gallery import Gallery
+    from nasion.gallery.names import subject_name
 
     people = Gallery(gallery, method=method, model=model, preparation=preparation)
     named: list[tuple[str, ScanLike]]
     with parallel.cluster(scheduler):
-        if dataset and subject is None and not burst:
+        if stream is not None:
+            if subject is None or scans or dataset or burst:
+                raise NasionError("it is unclear what to enrol", "With --stream, give a name and no scans.")
+            named = [(subject_name(subject), watch.guided_scan(stream, how))]
+        elif dataset and subject is None and not burst:
             named = [(entry.subject, entry.file) for entry in _to_enrol(_entries(dataset, how, raw), dataset)]
         elif dataset or subject is None or not scans:
             raise NasionError("it is unclear what to enrol", "Give a name and then scans, or only --from DATASET.")

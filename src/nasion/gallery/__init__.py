@@ -7,6 +7,7 @@ from nasion.gallery.gallery import Gallery
 from nasion.gallery.names import BadNameError
 from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject
 from nasion.gallery.thresholds import CalibrationReport
+from nasion.gallery.watch import Visit, Watch
 
 __all__ = [
     "BadNameError",
@@ -23,5 +24,7 @@ __all__ = [
     "PoorScanError",
     "StoredScan",
     "Subject",
+    "Visit",
+    "Watch",
     "compare",
 ]

@@ -15,13 +15,15 @@ from nasion import parallel
 from nasion.errors import GalleryError, NasionError, ScanError
 from nasion.face import Face
 from nasion.gallery import thresholds
-from nasion.gallery.decisions import Comparison, Identification, Probe, error_rate, identification
+from nasion.gallery.decisions import Comparison, Identification, Probe, error_rate
 from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply
 from nasion.gallery.file import BusyError, GalleryFile
 from nasion.gallery.names import Spellings, escaped, subject_name
 from nasion.gallery.reencoding import ModelKeeper, check_room, reencode, without_erased_names
+from nasion.gallery.roll import Roll
 from nasion.gallery.search import Indexes, Search
 from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject, Tables
+from nasion.gallery.watch import Watch
 from nasion.model import Model, ModelLike, choose_model
 from nasion.readers import ScanLike
 
@@ -144,11 +146,14 @@ class Gallery:
             raise NasionError(f"{top} candidates were asked for", "Ask for one or more.")
         model = self._models.current()
         probe = Probe.of(model, scan)
-        with self._searching(model) as tables:
-            rates = error_rate(fpir, tables.settings.fpir), error_rate(fmr, tables.settings.fmr)
-            search = self._indexes.search(tables, model.method)
-            threshold = tables.settings.calibration_for(model).search_threshold(search.n_subjects, *rates)
-        return identification(probe, search.best(probe.template[None], top)[0], threshold)
+        return self._roll(model, fpir, fmr).identify(probe, top=top)
+
+    def watch(self, *, fpir: float | None = None, fmr: float | None = None) -> Watch:
+        """Start to follow the people in a camera's frames, and to decide once on each visit.
+
+        The rates are those of `identify`, and hold for a whole visit however long it lasts.
+        """
+        return Watch(lambda: self._roll(self._models.current(), fpir, fmr))
 
     def subjects(self) -> list[Subject]:
         """Everyone enrolled, by name."""
@@ -227,6 +232,12 @@ class Gallery:
                 chosen = without_erased_names(chosen, tables)
             reencode(tables, chosen, carry=model is not None)
         self._models = ModelKeeper(self._file, None, None if model is None else chosen, None)
+
+    def _roll(self, model: Model, fpir: float | None, fmr: float | None) -> Roll:
+        with self._searching(model) as tables:
+            rates = error_rate(fpir, tables.settings.fpir), error_rate(fmr, tables.settings.fmr)
+            search = self._indexes.search(tables, model.method)
+            return Roll(model, search, tables.settings.calibration_for(model), *rates)
 
     def _applicants(self, entries: Iterable[tuple[str, ScanLike]]) -> tuple[Model, Iterator[Applicant | ScanError]]:
         """Check the names and the room at once, and then start on the scans."""

@@ -1,6 +1,6 @@
 """From a raw scan to a face."""
 
 from nasion.preparation.pipeline import REVISIONS, check_preparation, prepare, prepare_all
-from nasion.preparation.surface import fuse, measured_surface
+from nasion.preparation.surface import measured_surface
 
-__all__ = ["REVISIONS", "check_preparation", "fuse", "measured_surface", "prepare", "prepare_all"]
+__all__ = ["REVISIONS", "check_preparation", "measured_surface", "prepare", "prepare_all"]

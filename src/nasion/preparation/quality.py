@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from nasion.errors import NoFaceError
-from nasion.face import Quality, pixel_positions
+from nasion.face import Advice, Quality, pixel_positions
 from nasion.preparation.distortion import Distortion
 from nasion.preparation.resample import RangeImage
 
@@ -27,7 +27,7 @@ _PARTS = {
 }
 
 # How bad a fault is, with 1 for bad enough to mention, and what to say about it.
-_Fault = tuple[float, str]
+_Fault = tuple[float, Advice]
 
 
 def assess(
@@ -41,7 +41,7 @@ def assess(
         *_pose_faults(yaw_deg or 0, pitch_deg or 0),
         *_missing_parts(measured, _shares(image.covered)),
         *_sensor_faults(image, blur_mm),
-        (expression_mm / 5, "strong expression, relax the face"),
+        (expression_mm / 5, Advice("strong expression, relax the face", "expression")),
     ]
     # A distortion has been undone, so it is worth a mention but is never what keeps a scan from matching.
     advice = [text for severity, text in sorted(faults + _distortion_faults(distortion), reverse=True) if severity > 1]
@@ -95,37 +95,47 @@ def _turn(sensor: np.ndarray) -> tuple[float, float]:
 
 
 def _pose_faults(yaw_deg: float, pitch_deg: float) -> list[_Fault]:
+    way = "down" if pitch_deg > 0 else "up"
     # Cubed, so that a turn is named before the missing side that it causes.
     return [
-        (abs(yaw_deg / 30) ** 3, f"turned {abs(yaw_deg):.0f}°, face the sensor"),
-        (abs(pitch_deg / 30) ** 3, f"tilted {'down' if pitch_deg > 0 else 'up'} {abs(pitch_deg):.0f}°, look level"),
+        (abs(yaw_deg / 30) ** 3, Advice(f"turned {abs(yaw_deg):.0f}°, face the sensor", "turned")),
+        (abs(pitch_deg / 30) ** 3, Advice(f"tilted {way} {abs(pitch_deg):.0f}°, look level", "tilted")),
     ]
 
 
 def _missing_parts(measured: dict[str, float], covered: dict[str, float]) -> list[_Fault]:
     faults = []
     for name, share in measured.items():
-        fault = "covered, move hair, hands or glasses away" if covered[name] > (1 - share) / 3 else "not measured"
-        faults.append(((1 - share) / 0.5, f"{name} {fault}"))
+        if covered[name] > (1 - share) / 3:
+            advice = Advice(f"{name} covered, move hair, hands or glasses away", "covered")
+        else:
+            advice = Advice(f"{name} not measured", "missing")
+        faults.append(((1 - share) / 0.5, advice))
     return faults
 
 
 def _sensor_faults(image: RangeImage, blur_mm: float) -> list[_Fault]:
+    coarse = f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"
+    cure = "scan from closer or fuse a burst of frames"
+    blurred = f"blurred ({blur_mm:.1f} mm), scan from closer or turn off smoothing"
     return [
-        (image.spacing_mm / 5, f"too coarse ({image.spacing_mm:.1f} mm between points), scan from closer"),
-        (image.noise_mm / 0.7, f"noisy ({image.noise_mm:.1f} mm), scan from closer or fuse a burst of frames"),
-        (image.ripple_mm / 0.85, f"rippled ({image.ripple_mm:.1f} mm), scan from closer or fuse a burst of frames"),
-        ((blur_mm / 3) ** 2, f"blurred ({blur_mm:.1f} mm), scan from closer or turn off smoothing"),
+        (image.spacing_mm / 5, Advice(coarse, "coarse")),
+        (image.noise_mm / 0.7, Advice(f"noisy ({image.noise_mm:.1f} mm), {cure}", "noisy")),
+        (image.ripple_mm / 0.85, Advice(f"rippled ({image.ripple_mm:.1f} mm), {cure}", "rippled")),
+        ((blur_mm / 3) ** 2, Advice(blurred, "blurred")),
     ]
 
 
 def _distortion_faults(distortion: Distortion) -> list[_Fault]:
     size, stretch = distortion.size, distortion.stretch
     doubt = "unless this is a child, " * (size < 1)
+    sized = Advice(f"{size:.0%} of an adult's size, {doubt}check the unit", "size")
+    stretched = Advice(f"stretched by {stretch - 1:.0%}, check the camera's intrinsics", "stretched")
+    off_centre = Advice("the principal point is far off centre, check the intrinsics unless cropped", "off-centre")
     return [
-        (abs(math.log(size)) / 0.12 * (stretch < 1.2), f"{size:.0%} of an adult's size, {doubt}check the unit"),
-        (math.log(stretch) / math.log(1.2), f"stretched by {stretch - 1:.0%}, check the camera's intrinsics"),
-        (2 * distortion.is_off_centre, "the principal point is far off centre, check the intrinsics unless cropped"),
+        (abs(math.log(size)) / 0.12 * (stretch < 1.2), sized),
+        (math.log(stretch) / math.log(1.2), stretched),
+        (2 * distortion.is_off_centre, off_centre),
     ]
 
 

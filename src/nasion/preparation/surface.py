@@ -1,17 +1,11 @@
-"""The measured surface around a face: what a gallery keeps, and what a burst of frames is fused into."""
+"""The measured surface around a face, which is what a gallery keeps."""
 
 import numpy as np
 
-from nasion.errors import ScanError
 from nasion.face import Face
 from nasion.geometry.mesh import MAX_EDGE_MM, cover_with_points
-from nasion.geometry.rigid import inverse, motion, move
+from nasion.geometry.rigid import motion, move
 from nasion.geometry.voxels import voxel_means
-from nasion.parallel import all_of
-from nasion.preparation.fit import Step, fit
-from nasion.preparation.locate import Located, locate
-from nasion.preparation.morphable_model import morphable_model
-from nasion.readers import ScanLike, as_scan
 from nasion.scan import Scan
 
 # An ellipsoid around the face, with a margin for later preparations to work in.
@@ -20,9 +14,6 @@ _RADII_MM = np.array([95, 120, 75], np.float32)
 _SPACING_MM = 1.2
 # A mesh's points alone would leave gaps if this share of the face is in triangles with a longer edge than this.
 _COARSE_SHARE, _COARSE_EDGE_MM = 0.05, 4.0
-_POSE_ONLY = (Step(0, 1.5), Step(0, 0.8), Step(0, 0.6))
-# Sharing one fit adds about 0.2 mm to the median error of one person's frames, and 0.5 mm or more to lookalikes'.
-_MAX_DISAGREEMENT_MM = 0.35
 
 
 def measured_surface(scan: Scan, face: Face) -> Scan:
@@ -49,46 +40,6 @@ def even_points(scan: Scan, face: Face) -> np.ndarray:
         near = _is_around_face(points)[scan.triangles].any(axis=1)
         points = cover_with_points(points, scan.triangles[near], _SPACING_MM)
     return voxel_means(points[_is_around_face(points)], _SPACING_MM)[0]
-
-
-def fuse(*frames: ScanLike) -> Scan:
-    """Align frames of one face, taken moments apart, into one denser scan with the first frame's axes.
-
-    Raises
-    ------
-    ScanError
-        If a frame shows no face or several, or the frames do not show the same face with the same expression.
-    """
-    if not frames:
-        raise ScanError("the burst has no frames", "Give at least one scan.")
-    located = all_of(_locate_one_face, frames, label="Aligning frames")
-    poses = _common_poses(located)
-    points = np.concatenate([move(frame.scan.points, pose) for frame, pose in zip(located, poses, strict=True)])
-    points = points[_is_around_face(points)]
-    first = located[0].scan
-    source = f"{first.source} (a burst of {len(frames)})"
-    return Scan(move(points, inverse(poses[0])), units="mm", sensor=first.sensor, source=source)
-
-
-def _locate_one_face(frame: ScanLike) -> Located:
-    located = locate(as_scan(frame))
-    if located.n_faces > 1:
-        raise ScanError(f"the frame shows {located.n_faces} faces", "Record one person alone.", located.scan.source)
-    return located
-
-
-def _common_poses(frames: list[Located]) -> list[np.ndarray]:
-    """Align every frame with one face: the mean of their own fits."""
-    common = np.mean([frame.face.fit.coefficients for frame in frames], axis=0)
-    poses = []
-    for frame in frames:
-        own = frame.face.fit
-        shared = fit(morphable_model(), frame.face.cloud, own.scan_to_model, common, _POSE_ONLY)
-        if np.median(np.abs(shared.errors)) ** 2 - np.median(np.abs(own.errors)) ** 2 > _MAX_DISAGREEMENT_MM**2:
-            remedy = "Give frames of one person who holds still and keeps one expression."
-            raise ScanError("the frame differs from the rest of the burst", remedy, frame.scan.source)
-        poses.append(shared.scan_to_model)
-    return poses
 
 
 def _rigid_part(scan_to_face: np.ndarray) -> np.ndarray:

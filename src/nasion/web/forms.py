@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from nasion.errors import NasionError
 from nasion.gallery.names import subject_name
-from nasion.preparation import fuse
 from nasion.readers import ReadOptions, read_bytes
 from nasion.readers.source import parse_point
 from nasion.scan import Scan, Units
+from nasion.streams.bursts import fuse
 
 MAX_SCANS = 100
 

@@ -1,0 +1,120 @@
+"""Guided enrolment: telling someone how to stand and turn, until their frames make one good scan."""
+
+import numpy as np
+
+from nasion.errors import NoFaceError, ScanError
+from nasion.face import Advice, Face
+from nasion.parallel import one_blas_thread
+from nasion.readers import ScanLike, as_scan
+from nasion.scan import Scan
+from nasion.streams.evidence import Evidence
+from nasion.streams.tracking import Tracker
+
+STEP_IN = Advice("step in front of the sensor", "step-in")
+ALONE = Advice("one person at a time, please", "alone")
+CLOSER = Advice("come closer", "closer")
+TURN_LEFT = Advice("turn a little to the left", "turn-left")
+TURN_RIGHT = Advice("turn a little to the right", "turn-right")
+WAIT = Advice("hold on, and keep facing the sensor", "wait")
+DONE = Advice("that is enough, thank you", "done")
+
+# The faults that coming closer cures. Nearer than `_NEAR_MM`, many cameras measure nothing, and frames are the cure.
+_RANGE_FAULTS, _NEAR_MM = {"coarse", "noisy", "rippled", "blurred"}, 600.0
+# The faults that the person can put right.
+_OWN_FAULTS = {"turned", "tilted", "covered", "expression"}
+_TURN_DEG = 8.0
+# It takes this many frames that draw no correction, with both turns. Someone who cannot do as asked needs the second.
+_ENOUGH_FRAMES, _AMPLE_FRAMES = 20, 300
+_LEAST_FRAMES = 3
+_MAX_CROWDED_FRAMES = 150
+
+
+class Guide:
+    """Gathers one person's frames into a scan to enrol. Call `update` until `is_done` or the frames end, then `scan`.
+
+    Attributes
+    ----------
+    source : what the stream is called
+    """
+
+    def __init__(self, source: str = "<stream>") -> None:
+        self.source, self._tracker = source, Tracker()
+        self._evidence: Evidence | None = None
+        self._track: int | None = None
+        self._turns = [TURN_LEFT, TURN_RIGHT]
+        self._n_good = self._n_crowded = 0
+
+    @property
+    def n_frames(self) -> int:
+        """How many frames have been fused."""
+        return self._evidence.n_frames if self._evidence else 0
+
+    @property
+    def is_done(self) -> bool:
+        """Whether there is enough."""
+        return (self._n_good >= _ENOUGH_FRAMES and not self._turns) or self.n_frames >= _AMPLE_FRAMES
+
+    @one_blas_thread()
+    def update(self, frame: ScanLike) -> Advice:
+        """Take the next frame, and return what to say to the person. Left and right are their own.
+
+        Raises
+        ------
+        ScanError
+            If another person has taken the first one's place, or several people stay in view.
+        """
+        seen = [one for one in self._tracker.update(as_scan(frame)) if one.face or one.refusal]
+        last_track, self._track = self._track, None
+        if len(seen) > 1:
+            self._n_crowded += 1
+            if self._n_crowded > _MAX_CROWDED_FRAMES:
+                raise self._unclear("several people are in view")
+            return ALONE
+        if not seen:
+            return STEP_IN
+        [sighting] = seen
+        if sighting.refusal:
+            return Advice(sighting.refusal.cause, "unusable")
+        assert sighting.face is not None
+        self._track = sighting.track
+        if self._evidence is None:
+            self._evidence = Evidence(sighting.face)
+        elif self._evidence.add(sighting.face, after_gap=self._track != last_track) is not self._evidence:
+            raise self._unclear("one person took another's place")
+        return WAIT if self._evidence.n_held else self._advice(sighting.face)
+
+    @one_blas_thread()
+    def scan(self) -> Scan:
+        """The fused surface, for `Gallery.enrol`, which refuses it if it is too poor.
+
+        Raises
+        ------
+        ScanError
+            If there were too few frames of a face, or more frames of several people than of one alone.
+        """
+        if self._n_crowded > self.n_frames:
+            raise self._unclear("several people are in view")
+        if self._evidence is None or self.n_frames < _LEAST_FRAMES:
+            cause = f"fewer than {_LEAST_FRAMES} frames show a usable face"
+            raise NoFaceError(cause, "Record the face from the front, for a second or more.", self.source)
+        self._evidence.catch_up()
+        scan = self._evidence.look.scan
+        source = f"{self.source} ({self.n_frames} frames fused)"
+        return Scan(scan.points, units="mm", sensor=scan.sensor, nose=scan.nose, source=source)
+
+    def _advice(self, face: Face) -> Advice:
+        quality = face.quality
+        if np.linalg.norm(face.nose_tip_mm) > _NEAR_MM and any(line.code in _RANGE_FAULTS for line in quality.advice):
+            return CLOSER
+        if faults := [line for line in quality.advice if line.code in _OWN_FAULTS]:
+            return faults[0]
+        self._n_good += 1
+        # Yaw is towards the viewer's right, which is the person's left. Frames that do not show it need no turn.
+        if quality.yaw_deg is None:
+            self._turns = []
+        elif abs(quality.yaw_deg) >= _TURN_DEG:
+            self._turns = [turn for turn in self._turns if turn != (TURN_LEFT if quality.yaw_deg > 0 else TURN_RIGHT)]
+        return DONE if self.is_done else next(iter(self._turns), WAIT)
+
+    def _unclear(self, why: str) -> ScanError:
+        return ScanError(f"{why}, so it is unclear whom to enrol", "Record the person alone.", self.source)
