@@ -1,7 +1,8 @@
-"""What a user gets at the default threshold: `python benchmarks/decisions.py SETS [PRACTICE]`.
+"""What a user gets at the default threshold: `python benchmarks/decisions.py SETS [DATA]`.
 
 SETS holds `expressive/manifest.csv`, with the columns `role` and `camera`, and a manifest in each folder of
-`distorted/`. PRACTICE holds a manifest with the column `condition`. A scan that is refused counts as a miss.
+`distorted/`. DATA holds `practice/` and `lookalikes/`, whose manifests have the column `condition`. A scan that is
+refused counts as a miss.
 """
 
 import csv
@@ -16,6 +17,8 @@ import nasion
 from nasion import methods, parallel
 
 Faces = list[nasion.Face | nasion.ScanError]
+FAULT_HEADING = ["Fault", "Refused", *(f"`{name}`" for name in methods.NAMES)]
+FUSIONS = ("regions+lin+lei", "lin+lei")
 
 
 @dataclass
@@ -72,9 +75,6 @@ def shared_faults(folders: list[Path]) -> None:
     )
 
 
-FAULT_HEADING = ["Fault", "Refused", *(f"`{name}`" for name in methods.NAMES)]
-
-
 def fault_row(name: str, faces: Faces, subjects: np.ndarray) -> list[str]:
     """How each method fares on all pairs of scans that share a fault."""
     pairs, refused = np.tri(len(faces), k=-1, dtype=bool), np.mean([isinstance(face, Exception) for face in faces])
@@ -104,12 +104,30 @@ def searches(scans: Scans) -> None:
     print_table(["Probes", "Number", "Named", "Named wrongly", "Missed", "Of those, undecided", "With advice"], rows)
 
 
-def main(sets: str, practice: str | None = None) -> None:
-    print("Each cell gives the genuine pairs accepted, and then the false match rate.\n")
+def all_methods(practice: Scans, lookalikes: Scans) -> None:
+    """Rank-1, verification at 0.1% false matches, and acceptance at the default threshold, in each condition."""
+    rows, subjects, enrolled = [], practice["subject"], practice["condition"] == "gallery"
+    conditions = list(dict.fromkeys(practice["condition"][~enrolled]))
+    for model in map(nasion.Model.shipped, [*methods.NAMES, *FUSIONS]):
+        scores, row = scores_of(model, practice.faces)[:, enrolled], [f"`{model.method.name}`"]
+        for probes in (practice["condition"] == condition for condition in conditions):
+            some, same = scores[probes], subjects[probes, None] == subjects[enrolled]
+            bars = np.where(same, -np.inf, some).max(axis=1), np.quantile(some[~same], 0.999, method="higher")
+            rates = *(np.mean(some[same] > bar) for bar in bars), np.mean(some[same] >= model.calibration.threshold())
+            row.append(", ".join(f"{100 * rate:.1f}" for rate in rates))
+        pairs = np.tri(len(lookalikes.rows), k=-1, dtype=bool)
+        rows.append([*row, accepted(model, scores_of(model, lookalikes.faces), lookalikes["subject"], pairs)])
+    print_table(["Rank-1, VR, accepted, in %", *conditions, "Lookalikes"], rows)
+
+
+def main(sets: str, data: str | None = None) -> None:
+    print("A pair of rates gives the genuine pairs accepted, and then the false match rate.\n")
     cameras(Scans(Path(sets) / "expressive"))
     shared_faults(sorted((Path(sets) / "distorted").iterdir()))
-    if practice:
-        searches(Scans(Path(practice)))
+    if data:
+        practice = Scans(Path(data) / "practice")
+        searches(practice)
+        all_methods(practice, Scans(Path(data) / "lookalikes"))
 
 
 if __name__ == "__main__":

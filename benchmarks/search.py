@@ -1,7 +1,8 @@
 """Searching many templates for one probe, beside FAISS, on one core: `python benchmarks/search.py`.
 
 The templates are drawn from the default method's own model of people, at the grades that scans really have. FAISS
-gets the float32 vectors whose inner products are the same scores. Half of the probes are enrolled.
+gets an index for each grade, of float32 vectors whose inner products give the same scores. Half of the probes
+are enrolled.
 """
 
 from collections.abc import Iterator
@@ -13,12 +14,15 @@ from timing import Row, cores, print_rows, seconds
 
 import nasion
 from nasion.gallery.search import Search, _Block
-from nasion.methods.regions.ratio import N_GRADES, Ratio
+from nasion.methods.regions.plda import N_IDENTITY
+from nasion.methods.regions.ratio import N_GRADES
+from nasion.methods.regions.scoring import N_FAULTS
 
 SIZES = (10_000, 100_000, 1_000_000)
 N_PROBES = 40
+GRADES = range(14, 20)
 MODEL = nasion.Model.shipped()
-RATIO = Ratio.of(MODEL.method.state()[1]["reliability"])
+SCORER = MODEL.method.scorer
 
 
 def rows() -> Iterator[Row]:
@@ -27,42 +31,49 @@ def rows() -> Iterator[Row]:
 
 
 def _searching(n_people: int) -> Row:
-    rng, method = np.random.default_rng(0), MODEL.method
-    peer, blocks = faiss.IndexFlatIP(RATIO.gains.shape[1] + 2 * N_GRADES), []
+    rng, method, blocks = np.random.default_rng(0), MODEL.method, []
+    peers = {grade: faiss.IndexIDMap(faiss.IndexFlatIP(N_IDENTITY + N_FAULTS + N_GRADES)) for grade in GRADES}
     for start in range(0, n_people, method.block_size):
-        people = rng.standard_normal((min(method.block_size, n_people - start), RATIO.gains.shape[1]), np.float32)
-        templates = _templates(people, rng)
-        names = [str(start + number) for number in range(len(people))]
-        blocks.append(_Block(0, names, method.index(templates, np.arange(len(people)))))
-        codes, grades, terms = RATIO.rows(templates)
-        peer.add(np.hstack([codes, terms.T, np.eye(N_GRADES)[grades]], dtype=np.float32))
-    strangers = rng.standard_normal((N_PROBES // 2, people.shape[1]))
+        people = rng.standard_normal((min(method.block_size, n_people - start), N_IDENTITY), np.float32)
+        templates, numbers = _templates(people, rng), start + np.arange(len(people))
+        blocks.append(_Block(0, list(map(str, numbers)), method.index(templates, np.arange(len(people)))))
+        codes, grades, terms = SCORER.rows(templates)
+        for grade, peer in peers.items():
+            peer.add_with_ids(np.hstack([codes, terms.T], dtype=np.float32)[grades == grade], numbers[grades == grade])
+    strangers = rng.standard_normal((N_PROBES // 2, N_IDENTITY))
     probes = _templates(np.vstack([people[: N_PROBES // 2], strangers]), rng)
-    codes, grades, terms = RATIO.rows(probes)
-    queries = np.hstack([codes * RATIO.products, np.eye(N_GRADES)[grades], terms.T], dtype=np.float32)
+
+    def theirs(probe: np.ndarray) -> tuple[float, int]:
+        codes, [own], terms = SCORER.rows(probe)
+        query, found = np.hstack([codes * SCORER._products, np.eye(N_GRADES)[[own]]], dtype=np.float32), []
+        for grade, peer in peers.items():
+            products, numbers = peer.search(query, 5)
+            z = (products[0, 0] + terms[grade, 0]) / SCORER.lookalike_deviations[own, grade]
+            found.append((z * abs(z), numbers[0, 0]))
+        return max(found)
 
     search, threshold = Search(method, blocks), MODEL.calibration.search_threshold(n_people)
     n_same = 0
-    for probe, query in zip(probes, queries, strict=True):
-        [[ours]], (score, label) = search.best(probe[None], 1), peer.search(query[None], 1)
-        n_same += (int(ours.subject), ours.score >= threshold) == (label.item(), score.item() >= threshold)
+    for probe in probes[:, None]:
+        [[ours]], (score, number) = search.best(probe, 1), theirs(probe)
+        n_same += (int(ours.subject), ours.score >= threshold) == (number, score >= threshold)
     return Row(
         "Search for one probe",
         f"{n_people:,} templates",
-        median(seconds(search.best, probe[None], 5) for probe in probes),
+        median(seconds(search.best, probe, 5) for probe in probes[:, None]),
         "FAISS IndexFlatIP",
-        median(seconds(peer.search, query[None], 5) for query in queries),
+        median(seconds(theirs, probe) for probe in probes[:, None]),
         sum(array.nbytes for block in blocks for array in block.index.values()) / 2**20,
-        peer.ntotal * peer.d * 4 / 2**20,
+        sum(peer.ntotal * peer.d for peer in peers.values()) * 4 / 2**20,
         f"same best match and decision: {n_same} of {N_PROBES}; memory is the index's",
     )
 
 
 def _templates(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    grades = rng.integers(14, 20, len(people))
-    reliability = RATIO.reliability[grades]
+    grades = rng.choice(GRADES, len(people))
+    reliability = SCORER.ratio.reliability[grades]
     seen = np.sqrt(reliability) * people + np.sqrt(1 - reliability) * rng.standard_normal(people.shape, np.float32)
-    return np.column_stack([np.clip(np.rint(seen * RATIO.gains[grades]), -127, 127), grades]).astype(np.int8)
+    return SCORER.templates(np.hstack([seen, rng.normal(0, 0.05, (len(people), N_FAULTS))]), grades)
 
 
 if __name__ == "__main__":

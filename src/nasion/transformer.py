@@ -17,6 +17,7 @@ from nasion.readers import ScanLike
 class FaceDescriptor(TransformerMixin, BaseEstimator):
     """Turn scans or prepared faces into the templates of a trained method, one row each.
 
+    The elements that describe a scan's quality and faults are left out, or a classifier would learn the sensor.
     It learns nothing from the data that it is given, and needs no `fit`.
 
     Parameters
@@ -42,7 +43,8 @@ class FaceDescriptor(TransformerMixin, BaseEstimator):
         scans = list(X) if isinstance(X, Iterable) and not isinstance(X, str) else []
         if not scans:
             raise ScanError("there is no list of scans to describe", "Give a list of one or more.")
-        return np.array(parallel.all_of(model.encode, scans, label="Describing"), np.float32)
+        templates = np.array(parallel.all_of(model.encode, scans, label="Describing"), np.float32)
+        return templates[:, : templates.shape[1] - model.method.n_quality_elements]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,80 +7,138 @@ from scipy.stats import multivariate_normal
 import nasion
 from nasion.demo import SAMPLES
 from nasion.errors import ModelError
-from nasion.methods.regions import Regions, ratio
-from nasion.methods.regions.plda import N_IDENTITY, Factors, adapt, learn
-from nasion.preparation.rest import at_rest
+from nasion.face import Quality
+from nasion.methods.regions import Regions, normalisation, ratio, scoring, waves
+from nasion.methods.regions.observation import Observation, observe
+from nasion.methods.regions.plda import N_IDENTITY
+from nasion.methods.regions.training import adapt, learn
+from nasion.preparation.morphable_model import grid_normals, morphable_model
+from nasion.preparation.rest import at_rest, sites
+from nasion.simulation.fields import image_field
 
 METHOD = nasion.Model.shipped().method
+PLDA = METHOD.plda
 
 
 def face_of(name):
     return nasion.prepare(SAMPLES / f"{name}.png")
 
 
-def drawn(factors, n_people, n_scans, rng, habits=None):
+def seen(heights, weights=None):
+    """Heights as a flawless scanner would report them."""
+    weights = np.ones_like(heights) if weights is None else weights
+    return Observation(heights, weights, np.zeros_like(heights), Quality(1, 1, 0, 1, expression_mm=2))
+
+
+def drawn(model, n_people, n_scans, rng, habits=None):
     """Scans from the model itself, perhaps with more nuisance than it knows: heights, labels and identities."""
     labels = np.repeat(np.arange(n_people), n_scans)
-    identities = rng.normal(size=(n_people, factors.identity.shape[1]))[labels]
-    nuisance = factors.nuisance if habits is None else np.hstack([factors.nuisance, habits])
+    identities = rng.normal(size=(n_people, N_IDENTITY))[labels]
+    nuisance = model.nuisance if habits is None else np.hstack([model.nuisance, habits])
     heights = (
-        factors.mean + identities @ factors.identity.T + rng.normal(size=(len(labels), nuisance.shape[1])) @ nuisance.T
+        model.mean + identities @ model.identity.T + rng.normal(size=(len(labels), nuisance.shape[1])) @ nuisance.T
     )
-    return (heights + rng.normal(size=heights.shape) * factors.noise**0.5).astype(np.float32), labels, identities
+    return (heights + rng.normal(size=heights.shape) * model.noise**0.5).astype(np.float32), labels, identities
 
 
-def recovery(factors, heights, weights):
-    """How well two scans of each person agree in the identity that `factors` infers."""
-    inferred = np.array([factors.infer(row, weights, 0.0)[0] for row in heights])
+def recovery(model, heights):
+    """How well two scans of each person agree in the identity that `model` infers."""
+    inferred = np.array([model.infer(seen(row)).identity for row in heights])
     return np.corrcoef(inferred[::2].ravel(), inferred[1::2].ravel())[0, 1]
 
 
 def test_expression_is_mostly_gone_from_the_face_at_rest():
     neutral, surprised = face_of("ada/neutral"), face_of("ada/surprise")
-    (first, first_shares), (second, second_shares) = at_rest(neutral), at_rest(surprised)
-    at_rest_mm = np.std((first - second)[(first_shares > 0.5) & (second_shares > 0.5)])
+    first, second = at_rest(neutral), at_rest(surprised)
+    at_rest_mm = np.std((first.heights - second.heights)[(first.shares > 0.5) & (second.shares > 0.5)])
     assert at_rest_mm < 0.6 * np.nanstd(neutral.measured_depth - surprised.measured_depth)
 
 
+def test_skin_is_trusted_as_far_as_it_stayed_still():
+    still, moved = observe(face_of("ada/neutral")), observe(face_of("ada/surprise"))
+    x, y, _ = morphable_model().mean[sites()].T
+    added = moved.variances - still.variances
+    assert added[y < -55].mean() > 10 * abs(added[(np.abs(x) < 8) & (y > 0) & (y < 20)].mean())
+
+
 def test_planted_identity_is_recovered_whatever_the_unmeasured_sites_hold():
-    [heights], _, [identity] = drawn(METHOD.factors, 1, 1, np.random.default_rng(0))
+    [heights], _, [identity] = drawn(PLDA, 1, 1, np.random.default_rng(0))
     weights = (np.arange(len(heights)) > 600).astype(np.float32)
-    inferred, reliability = METHOD.factors.infer(heights, weights, 0.1)
-    assert np.corrcoef(inferred[:40], identity[:40])[0, 1] > 0.85
-    np.testing.assert_array_equal(METHOD.factors.infer(heights + 50 * (1 - weights), weights, 0.1)[0], inferred)
-    assert reliability.sum() < METHOD.factors.infer(heights, np.ones_like(weights), 0.1)[1].sum()
+    inferred = PLDA.infer(seen(heights, weights))
+    assert np.corrcoef(inferred.identity[:40], identity[:40])[0, 1] > 0.85
+    np.testing.assert_array_equal(PLDA.infer(seen(heights + 50 * (1 - weights), weights)).identity, inferred.identity)
+    assert inferred.reliability.sum() < PLDA.infer(seen(heights)).reliability.sum()
+
+
+@pytest.mark.parametrize("frequencies", [(0, 0.17), (0.13, 0), (0.09, -0.2)])
+def test_stripes_are_taken_out(frequencies, monkeypatch):
+    scan, mean = observe(face_of("ada/neutral")), morphable_model().mean
+    stripes = 2 * np.sin(mean[sites(), :2] @ np.float32(frequencies)) * grid_normals(mean)[sites(), 2]
+
+    def shift():
+        return np.linalg.norm(PLDA.infer(replace(scan, heights=scan.heights + stripes)).identity - clean)
+
+    clean = PLDA.infer(scan).identity
+    allowed_for = shift()
+    monkeypatch.setattr(waves, "_PEAK", np.inf)
+    assert allowed_for < 0.5 * shift()
+
+
+def test_only_a_ripple_that_two_scans_share_lowers_their_score():
+    def faults(name, seed):
+        face = face_of(name)
+        ripple = image_field(np.random.default_rng(seed), face.depth.shape, 7)
+        face = replace(face, depth=face.depth + ripple, quality=replace(face.quality, ripple_mm=1.0))
+        return scoring._faults(PLDA.infer(observe(face)), face.quality)
+
+    assert faults("ada/neutral", 0) @ faults("ben/neutral", 0) > 0.6
+    assert abs(faults("ada/neutral", 0) @ faults("ben/neutral", 1)) < 0.4
 
 
 def test_learning_finds_the_factors_that_made_the_scans():
-    rng, some = np.random.default_rng(0), slice(None, None, 3)
-    truth = Factors(*(part[some] for part in vars(replace(METHOD.factors)).values()))
-    heights, labels, _ = drawn(truth, 500, 3, rng)
-    learnt = learn(heights, np.ones_like(heights), labels)
-    tests, ones = drawn(truth, 15, 2, rng)[0], np.ones(heights.shape[1], np.float32)
-    assert recovery(learnt, tests, ones) > 0.9 * recovery(truth, tests, ones)
-
-
-def test_adapting_on_a_few_people_learns_to_ignore_their_habits():
     rng = np.random.default_rng(0)
-    habits = METHOD.factors.identity @ rng.normal(0, 0.3, (N_IDENTITY, 8))
-    heights, labels, _ = drawn(METHOD.factors, 24, 3, rng, habits)
-    adapted = adapt(METHOD.factors, heights, np.ones_like(heights), labels)
-    tests, ones = drawn(METHOD.factors, 15, 2, rng, habits)[0], np.ones(heights.shape[1], np.float32)
-    assert recovery(adapted, tests, ones) > recovery(METHOD.factors, tests, ones) + 0.05
+    heights, labels, _ = drawn(PLDA, 450, 3, rng)
+    learnt, tests = learn(list(map(seen, heights)), labels), drawn(PLDA, 15, 2, rng)[0]
+    assert recovery(learnt, tests) > 0.9 * recovery(PLDA, tests)
 
 
-def test_score_is_the_log_ratio_of_two_normal_densities():
-    tables, grade = ratio.Ratio.of(METHOD.reliability), 15
-    codes = np.rint(np.random.default_rng(0).normal(size=(2, N_IDENTITY)) * tables.gains[grade])
-    first, second = np.column_stack([codes, [grade, grade]]).astype(np.int8)
+def test_adapting_on_a_few_people_learns_to_ignore_their_habits_and_an_upgrade_keeps_that():
+    rng = np.random.default_rng(0)
+    habits = (PLDA.identity @ rng.normal(0, 0.3, (N_IDENTITY, 8))).astype(np.float32)
+    heights, labels, _ = drawn(PLDA, 24, 3, rng, habits)
+    adapted, tests = adapt(PLDA, list(map(seen, heights)), labels), drawn(PLDA, 15, 2, rng, habits)[0]
+    upgraded = Regions.from_earlier_state({}, {"nuisance": adapted.nuisance[:, :128]}, 1, METHOD).plda
+    assert min(recovery(adapted, tests), recovery(upgraded, tests)) > recovery(PLDA, tests) + 0.05
+
+
+def test_ratio_is_that_of_two_normal_densities_unless_the_faces_are_very_unusual():
+    tables, grade = ratio.Ratio.of(METHOD.scorer.reliability), 15
+    correlations = ratio._MAX_CORRELATION * tables.reliability[grade]
+
+    def log_ratio(pair):
+        return np.prod(pair * tables.gains[grade], axis=0).sum() + tables.terms(pair, grade)[grade].sum()
 
     def log_density(correlations):
-        pairs = zip((codes / tables.gains[grade]).T, correlations, strict=True)
-        return sum(multivariate_normal(cov=[[1, c], [c, 1]]).logpdf(pair) for pair, c in pairs)
+        elements = zip(pair.T, correlations, strict=True)
+        return sum(multivariate_normal(cov=[[1, c], [c, 1]]).logpdf(both) for both, c in elements)
 
-    correlations = ratio._MAX_CORRELATION * tables.reliability[grade]
-    expected = log_density(correlations) - log_density(ratio._LIKENESS * correlations)
-    assert METHOD.compare(first[None], second[None]).item() == pytest.approx(expected, abs=0.01)
+    pair, fault = np.split(np.random.default_rng(0).normal(0, 0.9, (3, N_IDENTITY)), [2])
+    expected = log_density(correlations) - log_density(ratio._SHARED_VARIANCE * correlations)
+    assert log_ratio(pair) == pytest.approx(expected, abs=0.01)
+    assert log_ratio(pair + 5 * fault) == pytest.approx(log_ratio(pair + 2 * fault), abs=0.05)
+
+
+def test_normalising_recovers_a_planted_tail_at_each_pair_of_grades():
+    rng = np.random.default_rng(0)
+    grades = np.sort(rng.integers(10, 20, (300_000, 2)), axis=1)
+    deviations = np.exp(grades.sum(axis=1) / 20)
+    ratios = rng.normal(5 - grades.sum(axis=1), deviations)
+    means, found = (table[tuple(grades.T)] for table in normalisation._lookalike_tables(ratios, grades))
+    np.testing.assert_allclose(found, deviations, rtol=0.1)
+    for is_good in (grades[:, 0] < 13, grades[:, 0] > 16):
+        assert np.mean(((ratios - means) / found)[is_good] > 2.326 + normalisation._OFFSET) == pytest.approx(
+            0.01, rel=0.25
+        )
 
 
 def test_scores_are_symmetric_and_a_poor_scan_scores_nearer_zero():
@@ -114,7 +172,7 @@ def test_starting_afresh_on_few_people_is_refused():
 
 @pytest.mark.parametrize("part", ["mean", "identity", "nuisance", "noise"])
 def test_a_model_whose_arrays_do_not_fit_together_is_refused(part):
-    factors = replace(METHOD.factors, **{part: getattr(METHOD.factors, part)[:10]})
-    stored = replace(nasion.Model.shipped(), method=replace(METHOD, factors=factors)).to_bytes()
+    plda = replace(PLDA, **{part: getattr(PLDA, part)[:10]})
+    stored = replace(nasion.Model.shipped(), method=replace(METHOD, plda=plda)).to_bytes()
     with pytest.raises(ModelError, match="damaged"):
         nasion.Model.from_bytes(stored)

@@ -6,11 +6,11 @@ from scipy import ndimage
 
 from nasion import prepare, read
 from nasion.demo import SAMPLES
-from nasion.face import NOSE_COL, NOSE_ROW
+from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry import neighbours
 from nasion.geometry.filters import blur
 from nasion.geometry.rigid import inverse, move
-from nasion.preparation import find, likeness, resample, rest
+from nasion.preparation import confidence, detection, resample, rest
 from nasion.preparation.cloud import Cloud, thin
 from nasion.preparation.fit import Fit
 from nasion.preparation.head import head_at
@@ -61,9 +61,9 @@ def test_a_pairs_direction_is_the_sector_of_its_angle():
 
 def test_each_guess_leads_the_poses_that_no_earlier_guess_agreed_with(cloud):
     poses, votes = vote(cloud, cloud.keypoints, vote_table())
-    feet = np.array([move(find._TRIPOD.astype(float), inverse(pose)).ravel() for pose in poses])
-    agree, strength = np.linalg.norm(feet[:, None] - feet, axis=2) < 36, (votes / 1000) ** 2
-    guesses = find.guesses(cloud)
+    anchors = np.array([move(detection._ANCHOR_POINTS.astype(float), inverse(pose)).ravel() for pose in poses])
+    agree, strength = np.linalg.norm(anchors[:, None] - anchors, axis=2) < 36, (votes / 1000) ** 2
+    guesses = detection.guesses(cloud)
     assert len(guesses) == 12
     for pose, support in guesses:
         supports = (agree @ strength + strength) * (strength > 0)
@@ -84,12 +84,12 @@ def test_a_head_loses_what_is_far_off_and_if_it_is_whole_its_inside(left_mm, kee
 
 
 def test_agreement_is_the_share_of_close_points_on_each_part(cloud):
-    _, fitted = find.fit_roughly(cloud, find.guesses(cloud)[0][0])
+    _, fitted = detection.fit_roughly(cloud, detection.guesses(cloud)[0][0])
     errors, expected = fitted.errors / 0.4, 0
-    for part, least in likeness._parts():
+    for part, least in confidence._parts():
         weights = fitted.weights * part[fitted.matches]
         expected += weights @ (1 + errors**2) ** -2 / max(weights @ np.where(errors > 2.5, 0.3, 1), least)
-    assert likeness._agreement(fitted, tolerance_mm=0.4) == pytest.approx(expected, rel=1e-4)
+    assert confidence._agreement(fitted, tolerance_mm=0.4) == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_open_mouth_is_where_the_rows_below_the_nose_are_stretched():
@@ -110,14 +110,14 @@ def test_points_weigh_less_the_further_they_lie_from_the_fit():
 
 def test_cover_is_where_the_mean_square_height_is_too_great_and_around_that():
     rng = np.random.default_rng(0)
-    rise, cosine, tolerance = rng.uniform(0.5, 1.5, (3, 80, 60)).astype(np.float32)
-    rise[:25, :30], tolerance[:, :4], has_points = 5, 0, rng.random((80, 60)) < 0.9
+    rise, cosine, tolerance = rng.uniform(0.5, 1.5, (3, *SHAPE)).astype(np.float32)
+    rise[:25, :120], tolerance[:, :4], has_points = 5, 0, rng.random(SHAPE) < 0.9
     seen = has_points & (tolerance > 0)
     squares = np.minimum((rise * cosine / np.maximum(tolerance, 1)) ** 2, 9)
-    is_off = seen & (blur(squares * seen, 3.0) > (1.25**2 + 0.3**2) * blur(seen, 3.0))
+    is_off = seen & (blur(squares * seen, 3.0) > (1.25**2 + 0.6**2) * blur(seen, 3.0))
     covered = seen & (is_off | (blur(is_off, 8.0) > 0.15))
     assert 0.1 < covered.mean() < 0.5
-    np.testing.assert_array_equal(skin_and_cover(rise, has_points, cosine, tolerance, 0.3), (seen & ~covered, covered))
+    np.testing.assert_array_equal(skin_and_cover(rise, has_points, cosine, tolerance, 0.6), (seen & ~covered, covered))
 
 
 def test_a_face_at_rest_is_its_fit_plus_the_rise_around_each_site_in_view():
@@ -132,7 +132,7 @@ def test_a_face_at_rest_is_its_fit_plus_the_rise_around_each_site_in_view():
     cosines = grid_normals(vertices)[sites, 2]
     in_view = (cosines > 0.15) & (np.abs(depths - z) < 2)
     heights = rest._identity_heights() @ face.fit.coefficients + np.where(in_view, cosines * sums / (shares + 0.02), 0)
-    np.testing.assert_allclose(rest.at_rest(face), (heights, np.where(in_view, shares, 0)), atol=1e-3)
+    np.testing.assert_allclose(rest.at_rest(face)[:2], (heights, np.where(in_view, shares, 0)), atol=1e-3)
 
 
 def test_a_frame_is_the_rotation_with_that_normal_whose_x_is_nearest():
@@ -143,7 +143,7 @@ def test_a_frame_is_the_rotation_with_that_normal_whose_x_is_nearest():
     np.testing.assert_allclose(frames(normals, across), np.stack([x, np.cross(normals, x), normals], axis=1), atol=1e-5)
 
 
-def test_symptoms_are_each_patchs_weighted_means():
+def test_residual_features_are_each_patchs_weighted_means():
     rng = np.random.default_rng(0)
     matches = rng.integers(N_GRID_VERTICES, size=2000, dtype=np.int32)
     errors, weights = rng.normal(0, 3, 2000).astype(np.float32), rng.random(2000, np.float32)

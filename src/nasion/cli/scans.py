@@ -112,8 +112,8 @@ def _write(files: dict[Path, bytes], inputs: set[str]) -> None:
 def _describe(findings: "Findings") -> Iterator[tuple[str, object]]:
     if not (quality := findings.quality) or not findings.landmarks_mm:
         return
-    sampling = f"spacing {quality.spacing_mm:.1f} mm, noise {quality.noise_mm:.2f} mm"
-    yield "quality", f"{quality.score:.2f} ({quality.coverage:.0%} measured, {sampling})"
+    yield "quality", f"{quality.score:.2f} ({quality.coverage:.0%} measured, spacing {quality.spacing_mm:.1f} mm)"
+    yield "errors", f"noise {quality.noise_mm:.2f} mm, ripple {quality.ripple_mm:.1f} mm, blur {quality.blur_mm:.1f} mm"
     for line in quality.advice:
         yield "advice", line
     yield "faces", f"{findings.n_faces}, of which this is the nearest" if findings.n_faces > 1 else 1

@@ -25,12 +25,14 @@ class Method(ABC):
     block_size : how many subjects one index holds. A gallery keeps an index for each block of subjects and
         rebuilds only the blocks that change. None if a subject's score depends on who else is enrolled.
     max_scans : how many scans a gallery may hold, or None if there is no limit
+    n_quality_elements : how many elements at the end of a template describe the scan, and not the person
     """
 
     name: str = "custom"
     revision: ClassVar[int] = 1
     block_size: int | None = 4096
     max_scans: int | None = None
+    n_quality_elements: int = 0
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         """Return a method that has learnt from `faces`; `labels` is (n,) int, numbering their subjects from 0."""

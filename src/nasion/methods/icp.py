@@ -35,6 +35,7 @@ class Icp(Method):
 
     name = "icp"
     revision = 2
+    n_quality_elements = 1
     # A probe is aligned with every scan in turn, so that a search of this many takes about half a second on one core.
     max_scans = 10_000
 

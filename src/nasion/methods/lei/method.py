@@ -44,6 +44,7 @@ class Lei(Method):
         if unknown := set(settings).difference(offered):
             raise ValueError(f"{min(unknown)} is not one of {', '.join(offered)}")
         self.settings, self._backgrounds = Settings(**settings), tuple(backgrounds)
+        self.n_quality_elements = int(bool(self._backgrounds))
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         labels = _checked(labels)

@@ -14,7 +14,7 @@ from nasion.methods.regions import waves
 from nasion.methods.regions.observation import Observation, observe
 from nasion.methods.regions.plda import N_IDENTITY, N_NUISANCE, N_SMOOTHING, Plda
 from nasion.methods.regions.ratio import N_GRADES
-from nasion.methods.regions.scoring import Rows, Scorer
+from nasion.methods.regions.scoring import N_FAULTS, Rows, Scorer
 from nasion.parallel import track
 from nasion.preparation.rest import sites
 
@@ -39,6 +39,7 @@ class Regions(Method):
     name = "regions"
     revision = 2
     block_size = 16384
+    n_quality_elements = N_FAULTS + 1
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         from nasion.methods.regions.normalisation import train_scorer

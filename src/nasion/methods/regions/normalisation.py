@@ -27,6 +27,8 @@ _OFFSET = 1.5
 _TAIL = (0.9, 0.997)
 _MIN_PAIRS, _AMPLE_PAIRS = 400, 8000
 _OWNER_QUANTILE, _MIN_OWNER_PAIRS = 0.02, 50
+# Real scans of one person differ more than simulated ones, and the enrolled one may be the poorer.
+_OWNER_SHARE = 0.35
 
 
 def train_scorer(model: Plda, scans: Sequence[Observation], labels: np.ndarray) -> Scorer:
@@ -103,5 +105,6 @@ def _owner_scores(scores: np.ndarray, grades: np.ndarray) -> np.ndarray:
     """By a pair's poorer grade. Below the grades that are common, an owner may score anything."""
     poorer = grades[:, 0]
     common = np.flatnonzero(np.bincount(poorer) >= _MIN_OWNER_PAIRS)
-    lowest = [np.quantile(scores[poorer == grade], _OWNER_QUANTILE) for grade in common]
+    lowest = np.array([np.quantile(scores[poorer == grade], _OWNER_QUANTILE) for grade in common])
+    lowest = np.minimum(lowest, _OWNER_SHARE * lowest)
     return np.interp(np.arange(N_GRADES), common, lowest, left=-np.inf).astype(np.float32)

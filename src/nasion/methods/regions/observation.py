@@ -12,9 +12,9 @@ from nasion.preparation.rest import at_rest, sites
 
 _DENSE_ENOUGH_MM = 4.5
 # The variance that a site gains from a millimetre of each, squared. Tuned on simulated lookalikes.
-_PER_TRAVEL, _PER_RIPPLE, _PER_GRAIN, _PER_BLUR = 0.015, 0.1, 0.01, 0.03
+_PER_TRAVEL, _PER_RIPPLE, _PER_GRAIN, _PER_BLUR = 0.015, 0.1, 0.003, 0.03
 # Lashes, lids and wisps of hair spoil these places more than the simulator can show.
-_AT_EYES_MM2, _AT_HAIRLINE_MM2 = 0.4, 0.3
+_AT_EYES_MM2, _AT_HAIRLINE_MM2 = 0.8, 0.6
 
 
 @dataclass(frozen=True, eq=False)

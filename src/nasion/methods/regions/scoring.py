@@ -8,6 +8,7 @@ starts from the likelihood ratio of the two identity vectors, and is then normal
 3. The score is z squared, with its sign. Each tenfold fall in the false match rate then takes about the same step.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,10 +22,12 @@ from nasion.methods.regions.plda import N_IDENTITY, Inference
 from nasion.methods.regions.ratio import N_GRADES, PRECISIONS, Ratio
 from nasion.methods.sharpness import SHARP_MM
 
-N_FAULTS = waves.N_SIGNATURE + 2
+N_FAULTS = waves.N_SIGNATURE + 3
 # What z loses if two scans share a square millimetre of blur, a clear expression, or all of a strong ripple. Tuned on
 # simulated lookalikes.
 _SHARED_BLUR, _SHARED_EXPRESSION, _SHARED_RIPPLE = 0.2, 0.3, 2.0
+# And if both have an unusual size or stretch. Preparation has undone that, but children are alike in more than size.
+_SHARED_DISTORTION = 0.7
 # With this much ripple, half of a signature is ripple and half is the person's own.
 _HALF_RIPPLE_MM = 0.5
 # The largest element that a byte holds.
@@ -139,7 +142,9 @@ def _faults(inferred: Inference, quality: Quality) -> np.ndarray:
     ripple = _SHARED_RIPPLE**0.5 * ripple_share * waves.signature(inferred.spectrum)
     blur = _SHARED_BLUR**0.5 * max(quality.blur_mm - SHARP_MM, 0)
     expression = _SHARED_EXPRESSION**0.5 * np.interp(quality.expression_mm, [1, 3.5], [0, 1])
-    return np.append(ripple, [blur, expression])
+    strain = max(abs(math.log(quality.size)), math.log(quality.stretch) / 2)
+    distortion = _SHARED_DISTORTION**0.5 * np.interp(strain, [0.06, 0.16], [0, 1])
+    return np.append(ripple, [blur, expression, distortion])
 
 
 @kernel

@@ -60,6 +60,8 @@ function showFindings({ error, surface, quality, n_faces, unit, unit_inferred })
     Measured: `${Math.round(100 * quality.coverage)}%`,
     Spacing: `${quality.spacing_mm.toFixed(1)} mm`,
     Noise: `${quality.noise_mm.toFixed(2)} mm`,
+    Ripple: `${quality.ripple_mm.toFixed(1)} mm`,
+    Blur: `${quality.blur_mm.toFixed(1)} mm`,
     Unit: unit_inferred ? `${unit}, inferred` : unit,
   };
   const figure = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
