@@ -98,12 +98,14 @@ class DepthImage:
 
 
 def bad_intrinsics(cause: str) -> ScanError:
-    return ScanError(cause, "Give the camera's intrinsics file, or its fx,fy,cx,cy in pixels, with --intrinsics.")
+    remedy = "Give the camera's intrinsics file, or its fx,fy,cx,cy in pixels, with --intrinsics."
+    return ScanError(cause, remedy, code="intrinsics")
 
 
 def checked_step(step_mm: float) -> float:
     if not 0 < step_mm < math.inf:
-        raise ScanError(f"the depth unit is {step_mm:g}", "Give the millimetres in one step with --depth-unit.")
+        remedy = "Give the millimetres in one step with --depth-unit."
+        raise ScanError(f"the depth unit is {step_mm:g}", remedy, code="depth-unit")
     return step_mm
 
 

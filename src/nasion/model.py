@@ -200,7 +200,7 @@ def _interpreting(source: object) -> Iterator[None]:
     except (ValueError, KeyError, TypeError):
         raise damaged(source) from None
     except ModelError as error:
-        raise ModelError(error.cause, error.remedy, error.source or source) from None
+        raise ModelError(error.cause, error.remedy, error.source or source, error.code) from None
 
 
 @cache

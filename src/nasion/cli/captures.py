@@ -30,7 +30,7 @@ def captures_in(paths: Sequence[Path], how: "ReadOptions", burst: bool) -> list[
                 for _, together in groupby(_scans_under(path, how), key=lambda scan: scan.parent):
                     captures.extend(captures_of(list(together), burst))
             except DatasetError as error:
-                captures.append(ScanError(error.cause, error.remedy, error.source))
+                captures.append(ScanError(*error.args))
         elif not burst:
             captures.append([path])
         elif files not in captures:

@@ -143,7 +143,8 @@ class _Preparer:
         try:
             face = self.fresh(scan)
         except NoFaceError as error:
-            archive.write_privately(refusal, json.dumps({"cause": error.cause, "remedy": error.remedy}).encode())
+            stated = {"cause": error.cause, "remedy": error.remedy, "code": error.code}
+            archive.write_privately(refusal, json.dumps(stated).encode())
             raise
         archive.write_privately(place, face.to_bytes())
         return face

@@ -73,7 +73,8 @@ def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
     face = model.prepare(scan)
     if face.n_faces > 1:
         remedy = "Scan the person alone, crop the scan, or point at them with --nose X,Y,Z."
-        raise ScanError(f"the scan shows {face.n_faces} faces, so it is unclear whom to enrol", remedy, scan.source)
+        cause = f"the scan shows {face.n_faces} faces, so it is unclear whom to enrol"
+        raise ScanError(cause, remedy, scan.source, "several-faces")
     digest = hashlib.sha256(scan.points.data).digest()
     surface = pack_surface(measured_surface(scan, face))
     return Applicant(subject, scan.source, digest, model.encode(face), surface, face.quality)
@@ -94,7 +95,8 @@ class Screening:
         if applicant.quality.score < _MIN_QUALITY:
             faults = "; ".join(applicant.quality.advice or [applicant.quality.worst_fault])
             remedy = "Scan the person again, or use --force to enrol this scan all the same."
-            return PoorScanError(f"the scan is too poor for its owner to match ({faults})", remedy, applicant.source)
+            cause = f"the scan is too poor for its owner to match ({faults})"
+            return PoorScanError(cause, remedy, applicant.source, "poor-scan")
         earlier = [Candidate(self._applicants[other].subject, self._pairs[position, other]) for other in admitted]
         own = [candidate.score for candidate in earlier if candidate.subject == applicant.subject]
         if (enrolled := self._search.score(applicant.subject, applicant.template)) is not None:
@@ -104,13 +106,14 @@ class Screening:
         clear = self._calibration.search_threshold(n_subjects, _CLEARLY_ANOTHER_FPIR)
 
         if holders:
-            cause = f"this very scan is already enrolled as {min(holders)!r}"
+            code, cause = "same-scan", f"this very scan is already enrolled as {min(holders)!r}"
         elif best and best.subject != applicant.subject and best.score >= clear:
+            code = "someone-else"
             cause = f"the scan matches {best.subject!r}, who is already enrolled (score {best.score:.2f})"
         elif own and max(own) < self._calibration.threshold(_CLEARLY_NOT_FMR):
             details = "; ".join([f"score {max(own):.2f}", *applicant.quality.advice])
-            cause = f"the scan is unlike the other scans of {applicant.subject!r} ({details})"
+            code, cause = "unlike", f"the scan is unlike the other scans of {applicant.subject!r} ({details})"
         else:
             return None
         remedy = f"Check the name, or use --force to enrol it as {applicant.subject!r} all the same."
-        return ConflictError(cause, remedy, applicant.source)
+        return ConflictError(cause, remedy, applicant.source, code)

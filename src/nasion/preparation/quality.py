@@ -74,17 +74,21 @@ def refusal(image: RangeImage, quality: Quality, source: str) -> NoFaceError | N
     """Why a face with this image and quality cannot be matched, if it cannot."""
     if quality.spacing_mm > MAX_SPACING_MM:
         cause = f"the face is too coarse, with {quality.spacing_mm:.1f} mm between points"
-        return NoFaceError(cause, "Scan from closer, or export the scan at its full resolution.", source)
+        remedy = "Scan from closer, or export the scan at its full resolution."
+        return NoFaceError(cause, remedy, source, "coarse")
     if quality.coverage < MIN_COVERAGE:
         cause = f"only {quality.coverage:.0%} of the face was measured ({'; '.join(quality.advice)})"
-        return NoFaceError(cause, "Scan the whole face from the front.", source)
+        remedy = "Scan the whole face from the front."
+        return NoFaceError(cause, remedy, source, "partial")
     # The fit bends towards a mask, and so makes the rest of everyone's face a little alike.
     if _shares(image.measured)["centre"] < _MIN_CENTRE_COVERAGE:
         cause = "the nose and mouth are hidden or missing, as under a mask"
-        return NoFaceError(cause, "Uncover them, and scan the whole face from the front.", source)
+        remedy = "Uncover them, and scan the whole face from the front."
+        return NoFaceError(cause, remedy, source, "covered")
     if quality.blur_mm > MAX_BLUR_MM:
         cause = f"the face has been smoothed too much, by {quality.blur_mm:.1f} mm or more"
-        return NoFaceError(cause, "Turn off the smoothing in the camera's software, or scan from closer.", source)
+        remedy = "Turn off the smoothing in the camera's software, or scan from closer."
+        return NoFaceError(cause, remedy, source, "blurred")
     return None
 
 

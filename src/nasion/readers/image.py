@@ -88,4 +88,5 @@ def _preview() -> ScanError:
     return ScanError(
         "this is a colour or 8-bit picture, such as a depth preview, and holds no measured depth",
         "Use the camera's 16-bit PNG or .raw file. For a grey range image, give --intrinsics ortho:PIXEL_MM.",
+        code="not-depth",
     )

@@ -130,7 +130,7 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except ScanError as error:
-        raise type(error)(error.cause, error.remedy, name) from None
+        raise type(error)(error.cause, error.remedy, name, error.code) from None
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
         raise ScanError(cause, "Check the path and its permissions.", error.filename or name) from None
