@@ -15,6 +15,7 @@ from nasion.jit import kernel
 MAX_COORDINATE = 1e12
 # Cameras with 16 bits mark what is out of range with their largest value.
 _SATURATED = np.iinfo(np.uint16).max
+_WHOLE = (slice(None), slice(None))
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,35 @@ class DepthImage:
     step_mm: float
     camera: Camera
 
-    def unproject(self) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def limit(self) -> float:
+        """The number of steps from which on a pixel holds no measurement."""
+        return float(_SATURATED if self.steps.dtype == np.uint16 else MAX_COORDINATE / self.step_mm)
+
+    def unproject(
+        self, window: tuple[slice, slice] = _WHOLE, *, between_mm: tuple[float, float] = (0, math.inf)
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The measured pixels as (n, 3) float32 points, and each pixel's index into them or -1.
 
-        The points are in mm: x to the right, y down and z away from the camera.
+        The points are in mm: x to the right, y down and z away from the camera. They can be limited to a `window` of
+        rows and columns, and to the depths `between_mm`.
         """
-        limit = _SATURATED if self.steps.dtype == np.uint16 else MAX_COORDINATE / self.step_mm
-        points, grid = np.empty((self.steps.size, 3), np.float32), np.empty(self.steps.shape, np.int32)
-        rays = _rays(self.camera, self.steps.shape)
-        return points[: _unproject(self.steps, np.float32(self.step_mm), np.float32(limit), *rays, points, grid)], grid
+        steps = np.ascontiguousarray(self.steps[window])
+        ray_x, ray_y = (rays[window] for rays in _rays(self.camera, self.steps.shape))
+        least, limit = np.clip(np.divide(between_mm, self.step_mm), 0, self.limit).astype(np.float32)
+        points, grid = np.empty((steps.size, 3), np.float32), np.empty(steps.shape, np.int32)
+        return points[: _unproject(steps, np.float32(self.step_mm), least, limit, ray_x, ray_y, points, grid)], grid
+
+    def points_around(self, centre: np.ndarray, reach_mm: float) -> np.ndarray:
+        """The points within `reach_mm` of `centre` along each axis, and a few more. Other pixels are not read."""
+        x, y, z = centre.tolist()
+        depths = max(z - reach_mm, 1e-3), max(z + reach_mm, 1e-3)
+        spans = []
+        for middle, (lowest, highest) in zip((y, x), _ray_ranges(self.camera, self.steps.shape), strict=True):
+            corners = [(middle + side) / depth for side in (-reach_mm, reach_mm) for depth in depths]
+            seen = np.flatnonzero((highest >= min(corners)) & (lowest <= max(corners)))
+            spans.append(slice(seen[0], seen[-1] + 1) if len(seen) else slice(0))
+        return self.unproject((spans[0], spans[1]), between_mm=depths)[0]
 
     def mirror(self) -> Self:
         """The image flipped from left to right, whose points are these with x negated."""
@@ -120,6 +141,16 @@ def _rays(camera: Camera, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarra
     return np.broadcast_to(x, shape), np.broadcast_to(y, shape)
 
 
+@lru_cache(maxsize=4)
+def _ray_ranges(camera: Camera, shape: tuple[int, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The least and the greatest y of the rays in each row, and then x of those in each column."""
+    x, y = _rays(camera, shape)
+    return [
+        (np.fmin.reduce(rays, axis, initial=np.inf), np.fmax.reduce(rays, axis, initial=-np.inf))
+        for rays, axis in ((y, 1), (x, 0))
+    ]
+
+
 def _undistorted(seen_x: np.ndarray, seen_y: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     """Invert the lens model by fixed-point iteration."""
     k1, k2, p1, p2, k3, k4, k5, k6 = (*camera.distortion, *[0.0] * 8)[:8]
@@ -140,6 +171,7 @@ def _undistorted(seen_x: np.ndarray, seen_y: np.ndarray, camera: Camera) -> tupl
 def _unproject(
     steps: np.ndarray,
     step_mm: np.float32,
+    least: np.float32,
     limit: np.float32,
     ray_x: np.ndarray,
     ray_y: np.ndarray,
@@ -155,7 +187,7 @@ def _unproject(
             at = np.uint64(n_points)
             # Every pixel is written and only some are kept, since holes fall where no branch predictor expects them.
             points[at, 0], points[at, 1], points[at, 2] = ray_x[row, col] * z, ray_y[row, col] * z, z
-            is_measured = (depth > 0) & (depth < limit) & (ray_x[row, col] == ray_x[row, col])
+            is_measured = (depth > least) & (depth < limit) & (ray_x[row, col] == ray_x[row, col])
             grid[row, col] = (n_points + 1) * is_measured - 1
             n_points += is_measured
     return n_points

@@ -46,7 +46,12 @@ class Cloud:
 
 def thin(scan: Scan) -> Cloud:
     """Thin a scan. Neither the winding of its triangles nor the position of its sensor is needed."""
-    points, counts = voxel_means(cover_with_points(scan.points, scan.triangles, SPACING_MM / 2), SPACING_MM)
+    return thin_points(cover_with_points(scan.points, scan.triangles, SPACING_MM / 2))
+
+
+def thin_points(measured: np.ndarray) -> Cloud:
+    """Thin (n, 3) points, in mm."""
+    points, counts = voxel_means(measured, SPACING_MM)
     if len(points) == 0:
         return Cloud(points, np.empty(0, np.float32), points, np.empty(0, int))
     near = neighbours.within(points, points, _NEAR_MM)

@@ -1,5 +1,6 @@
 """Finding every face in a scan: vote for poses, fit the morphable model at the best, and keep what fits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,8 @@ _ANCHOR_POINTS = np.array([[0, 0, 0], [-45, 30, -45], [45, 30, -45], [0, -60, -2
 _AGREEMENT_MM = 18.0
 _MAX_SQUARES = len(_ANCHOR_POINTS) * _AGREEMENT_MM**2
 _HINT_MM = 40.0
-_MIN_SUPPORT, _MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
+_HEAD_CENTRE = np.array([0.0, 0.0, -70.0])
+_MIN_SUPPORT, MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +37,20 @@ class Found:
     confidence: float
 
 
-def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
-    """All the faces that are certain, or else the likeliest one, or none. With `nose`, only the face near it."""
+def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None, known: Sequence[Found] = ()) -> list[Found]:
+    """All the faces that are certain, or else the likeliest one, or none.
+
+    With `nose`, only the face near it. The `known` faces are not looked at again.
+    """
     found: list[Found] = []
     doubtful: list[Found] = []
     for pose, support in guesses(cloud, nose):
-        if support < (_MIN_SUPPORT_OF_ANOTHER if found else _MIN_SUPPORT) or (found and nose is not None):
+        if support < (MIN_SUPPORT_OF_ANOTHER if found else _MIN_SUPPORT) or (found and nose is not None):
             break
-        if any(_same_head(pose, other.fit.scan_to_model) for other in found):
+        if not is_new(pose, [*known, *found]):
             continue
         if face := examine(cloud, pose, support if nose is None else max(support, AMPLE_SUPPORT)):
-            is_new = not any(_same_head(face.fit.scan_to_model, other.fit.scan_to_model) for other in found)
-            (found if face.confidence >= CERTAIN and is_new else doubtful).append(face)
+            (found if face.confidence >= CERTAIN and is_new(face.fit.scan_to_model, found) else doubtful).append(face)
     return found or sorted(doubtful, key=lambda face: face.confidence)[-1:]
 
 
@@ -79,10 +83,14 @@ def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
     return head, fit(model, head, pose, np.zeros(len(model.is_expression)), ROUGH)
 
 
-def _same_head(pose: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two poses put their heads in overlapping places."""
-    centre = np.array([0.0, 0.0, -70.0])
-    return bool(np.linalg.norm(move(centre, other @ inverse(pose)) - centre) < 110)
+def head_centre(pose: np.ndarray) -> np.ndarray:
+    """Where in the scan a pose puts the middle of the head."""
+    return move(_HEAD_CENTRE, inverse(pose))
+
+
+def is_new(pose: np.ndarray, known: Sequence[Found]) -> bool:
+    """Whether a pose puts its head clear of those of all the `known` faces."""
+    return all(np.linalg.norm(head_centre(pose) - head_centre(face.fit.scan_to_model)) >= 110 for face in known)
 
 
 def examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:

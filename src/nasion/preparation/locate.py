@@ -10,9 +10,12 @@ from nasion.errors import NoFaceError, ScanError
 from nasion.geometry.rigid import move
 from nasion.preparation.cloud import thin
 from nasion.preparation.confidence import CERTAIN, CONVINCING
-from nasion.preparation.detection import Found, find_faces
+from nasion.preparation.detection import Found, find_faces, guesses
 from nasion.preparation.distortion import Distortion, is_off_centre, undistort
 from nasion.preparation.morphable_model import morphable_model
+from nasion.preparation.scenes import Seen, search
+from nasion.preparation.screening import extent_mm, is_room, is_scene, sample_of
+from nasion.preparation.skin import skin_of
 from nasion.scan import Scan
 
 # Simulated adults' faces are within 0.86 and 1.14 of the mean size, at 3.5 standard deviations.
@@ -24,6 +27,7 @@ _MAX_STRETCH, _MAX_STRETCH_IN_DOUBT = 1.5, 1.2
 # The sizes, from corner to corner, that a scan of unknown scale is tried at: a bare face up to a bust.
 _TRIAL_EXTENTS_MM = np.geomspace(170, 900, 9)
 _MAX_TRIAL_POINTS = 100_000
+_MAX_SKIN_TRIALS = 3
 _INTRINSICS_REMEDY = "Give the intrinsics of the depth stream, for this image size and crop."
 
 
@@ -53,54 +57,66 @@ def locate(scan: Scan) -> Located:
         _check_other_scales(located.scan if located else scan, located.face.confidence + 0.2 if located else 0)
     if located is None:
         raise _no_face(scan)
-    _check_distortion(located.distortion, located.scan)
+    if fault := distortion_fault(located):
+        raise fault
     return located
 
 
 def locate_all(scan: Scan) -> list[Located]:
-    """Every face in a scan, nearest first, whatever its distortion."""
-    return list(_at_a_likely_scale(scan))
+    """Every face in a scan that is near enough to life size and shape, nearest first."""
+    return [located for located in _at_a_likely_scale(scan) if not distortion_fault(located)]
+
+
+def distortion_fault(located: Located) -> ScanError | None:
+    """What is wrong with a face that is too far from life size, or too distorted, to be allowed for."""
+    scan, distortion = located.scan, located.distortion
+    if distortion.stretch > (_MAX_STRETCH_IN_DOUBT if distortion.is_off_centre else _MAX_STRETCH):
+        doubt = ", and the principal point is far from the image's centre" * distortion.is_off_centre
+        cause = f"the face is stretched by {distortion.stretch - 1:.0%}{doubt}, so the intrinsics seem to be wrong"
+        return ScanError(cause, _INTRINSICS_REMEDY, scan.source, "wrong-intrinsics")
+    least, most = _SIZES_IN_STATED_UNIT if scan.scale_known else _SIZES_IN_INFERRED_UNIT
+    return None if least < distortion.size < most else _wrong_scale(distortion.size, scan)
 
 
 def _at_a_likely_scale(scan: Scan) -> Iterator[Located]:
     """The faces, nearest first, in the first of the scan's possible units that shows any."""
     for scale in (scan.scale, *scan.other_scales):
-        scaled = scan if scale == scan.scale else scan.at_scale(scale)
-        sensor, cloud = np.zeros(3) if scaled.sensor is None else scaled.sensor, thin(scaled)
-        faces = find_faces(cloud, nose=scaled.nose)
-        faces.sort(key=lambda face: np.linalg.norm(move(sensor, face.fit.scan_to_model)))
+        scaled, faces = _search_skin(scan if scale == scan.scale else scan.at_scale(scale))
+        if not faces:
+            continue
+        sensor = np.zeros(3) if scaled.sensor is None else scaled.sensor
+        faces.sort(key=lambda seen: np.linalg.norm(move(sensor, seen.face.fit.scan_to_model)))
+        nearest = faces[0].face
         # Only the likeliest unit gets the benefit of any doubt.
-        if (
-            faces
-            and (scaled is scan or faces[0].confidence >= CERTAIN)
-            and (scan.scale_known or _is_adult(_size(faces[0])))
-        ):
-            yield from (Located(scaled, *undistort(scaled, cloud, face), len(faces)) for face in faces)
+        if (scale == scan.scale or nearest.confidence >= CERTAIN) and (scan.scale_known or _is_adult(_size(nearest))):
+            yield from (Located(scaled, *undistort(scaled, cloud, face), len(faces)) for face, cloud in faces)
             return
 
 
-def _check_distortion(distortion: Distortion, scan: Scan) -> None:
-    if distortion.stretch > (_MAX_STRETCH_IN_DOUBT if distortion.is_off_centre else _MAX_STRETCH):
-        doubt = ", and the principal point is far from the image's centre" * distortion.is_off_centre
-        cause = f"the face is stretched by {distortion.stretch - 1:.0%}{doubt}, so the intrinsics seem to be wrong"
-        raise ScanError(cause, _INTRINSICS_REMEDY, scan.source)
-    least, most = _SIZES_IN_STATED_UNIT if scan.scale_known else _SIZES_IN_INFERRED_UNIT
-    if not least < distortion.size < most:
-        raise _wrong_scale(distortion.size, scan)
+def _search_skin(scan: Scan) -> tuple[Scan, list[Seen]]:
+    """The scan and its faces. If it is a head with surfaces under the skin, then the skin alone and its face."""
+    faces = search(scan)
+    if scan.triangles is None or len(faces) > 1 or (not faces and is_scene(scan)):
+        return scan, faces
+    # Layers can spoil every fit, but the votes still tell which way the head faces.
+    poses = [face.fit.scan_to_model for face, _ in faces] or [pose for pose, _ in guesses(thin(scan), scan.nose)]
+    for pose in poses[:_MAX_SKIN_TRIALS]:
+        if (skin := skin_of(scan, pose)) and (on_skin := search(skin)):
+            return skin, on_skin
+    return scan, faces
 
 
 def _check_other_scales(scan: Scan, least_confidence: float) -> None:
     """Raise ScanError if the scan shows a face with this confidence once it is enlarged or shrunk."""
-    if not len(scan.points):
+    points = sample_of(scan, _MAX_TRIAL_POINTS)
+    extent = extent_mm(points)
+    if not 0 < extent < np.inf or (is_scene(scan) and is_room(points)):
         return
-    step = len(scan.points) // _MAX_TRIAL_POINTS + 1
-    sample = Scan(scan.points[::step], scan.triangles if step == 1 else None, units="mm")
-    extent_mm = float(np.linalg.norm(np.subtract(*np.quantile(sample.points, [0.99, 0.01], axis=0))))
-    if not 0 < extent_mm < np.inf:
-        return
+    is_whole = scan.triangles is not None and len(points) == len(scan.points)
+    sample = Scan(points, scan.triangles if is_whole else None, units="mm")
     trials = [
         (face.confidence, _size(face) / factor)
-        for factor in _TRIAL_EXTENTS_MM / extent_mm
+        for factor in _TRIAL_EXTENTS_MM / extent
         for face in find_faces(thin(sample.at_scale(factor)))
     ]
     confidence, size = max(trials, default=(0.0, 1.0))
@@ -120,15 +136,16 @@ def _wrong_scale(size: float, scan: Scan) -> ScanError:
         "Give its unit with --units or --scale, or a depth image's with --depth-unit and --intrinsics. Measure it: "
         "a face scaled by guesswork may not match its owner.",
         scan.source,
+        "scale",
     )
 
 
 def _no_face(scan: Scan) -> NoFaceError:
     if is_off_centre(scan):
         cause = "no face found, and the principal point is far from the image's centre"
-        return NoFaceError(cause, _INTRINSICS_REMEDY, scan.source)
+        return NoFaceError(cause, _INTRINSICS_REMEDY, scan.source, "wrong-intrinsics")
     remedy = "Scan a whole, bare face from the front. If there is one, give --units, or point at it with --nose X,Y,Z."
-    return NoFaceError("no face found", remedy, scan.source)
+    return NoFaceError("no face found", remedy, scan.source, "no-face")
 
 
 def _size(face: Found) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry.filters import blur, fill, fill_holes, median, sample, splat
 from nasion.geometry.mesh import cover_with_points
+from nasion.geometry.rigid import inverse
 from nasion.jit import kernel
 from nasion.preparation.morphable_model import GRID, N_GRID_VERTICES, MorphableModel, morphable_model, render_depth
 from nasion.preparation.occlusion import skin_and_cover
@@ -20,6 +21,8 @@ from nasion.scan import Scan
 
 # Points further than this from the fitted face are something else, such as the back of the head.
 _MAX_HEIGHT_MM = 10.0
+# No part of a face is this far from its nose, even if the scan enlarges it.
+_REACH_MM = 200.0
 _MAX_SPACING_MM = 16.0
 _MIN_COSINE = 0.2
 
@@ -83,7 +86,8 @@ class _Samples:
 def resample(scan: Scan, scan_to_face: np.ndarray, vertices: np.ndarray, expression_mm: float) -> RangeImage:
     """Make the range image of a scan, given the fitted `vertices` in the face's frame and their expression."""
     template = _render(morphable_model(), vertices)
-    samples = _over_face(scan.points, scan_to_face, template)
+    points = scan.points if scan.depth is None else scan.depth.points_around(inverse(scan_to_face)[:3, 3], _REACH_MM)
+    samples = _over_face(points, scan_to_face, template)
     spacing_mm = gap_mm = _spacing(samples)
     if scan.triangles is not None:
         samples = _over_face(_fill_triangles(scan.points, scan.triangles, samples.indices), scan_to_face, template)
