@@ -1,6 +1,7 @@
 """Depth images, and the pinhole cameras that turn their pixels into points."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -16,6 +17,7 @@ MAX_COORDINATE = 1e12
 # Cameras with 16 bits mark what is out of range with their largest value.
 _SATURATED = np.iinfo(np.uint16).max
 _WHOLE = (slice(None), slice(None))
+_NEAREST_MM = 1e-3
 
 
 @dataclass(frozen=True)
@@ -101,14 +103,21 @@ class DepthImage:
 
     def points_around(self, centre: np.ndarray, reach_mm: float) -> np.ndarray:
         """The points within `reach_mm` of `centre` along each axis, and a few more. Other pixels are not read."""
-        x, y, z = centre.tolist()
-        depths = max(z - reach_mm, 1e-3), max(z + reach_mm, 1e-3)
+        depths = max(centre[2] - reach_mm, _NEAREST_MM), max(centre[2] + reach_mm, _NEAREST_MM)
+        return self.unproject(self._window(centre, reach_mm, depths), between_mm=depths)[0]
+
+    def depths_towards(self, point: np.ndarray, reach_mm: float) -> np.ndarray:
+        """The (n,) depths in mm that were measured along the rays that pass within about `reach_mm` of a point."""
+        return self.unproject(self._window(point, reach_mm, [max(point[2], _NEAREST_MM)]))[0][:, 2]
+
+    def _window(self, centre: np.ndarray, reach_mm: float, depths: Sequence[float]) -> tuple[slice, slice]:
+        """The rows and columns that see a square about the x and y of `centre`, at any of these depths."""
         spans = []
-        for middle, (lowest, highest) in zip((y, x), _ray_ranges(self.camera, self.steps.shape), strict=True):
+        for middle, (lowest, highest) in zip(centre[1::-1], _ray_ranges(self.camera, self.steps.shape), strict=True):
             corners = [(middle + side) / depth for side in (-reach_mm, reach_mm) for depth in depths]
             seen = np.flatnonzero((highest >= min(corners)) & (lowest <= max(corners)))
             spans.append(slice(seen[0], seen[-1] + 1) if len(seen) else slice(0))
-        return self.unproject((spans[0], spans[1]), between_mm=depths)[0]
+        return spans[0], spans[1]
 
     def mirror(self) -> Self:
         """The image flipped from left to right, whose points are these with x negated."""

@@ -24,7 +24,7 @@ _AGREEMENT_MM = 18.0
 _MAX_SQUARES = len(_ANCHOR_POINTS) * _AGREEMENT_MM**2
 _HINT_MM = 40.0
 _HEAD_CENTRE = np.array([0.0, 0.0, -70.0])
-_MIN_SUPPORT, MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
+MIN_SUPPORT, MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +37,27 @@ class Found:
     confidence: float
 
 
-def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None, known: Sequence[Found] = ()) -> list[Found]:
-    """All the faces that are certain, or else the likeliest one, or none.
-
-    With `nose`, only the face near it. The `known` faces are not looked at again.
-    """
+def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
+    """All the faces that are certain, or else the likeliest one, or none. With `nose`, only the face near it."""
     found: list[Found] = []
     doubtful: list[Found] = []
     for pose, support in guesses(cloud, nose):
-        if support < (MIN_SUPPORT_OF_ANOTHER if found else _MIN_SUPPORT) or (found and nose is not None):
+        if support < (MIN_SUPPORT_OF_ANOTHER if found else MIN_SUPPORT) or (found and nose is not None):
             break
-        if not is_new(pose, [*known, *found]):
+        if not is_new(pose, found):
             continue
         if face := examine(cloud, pose, support if nose is None else max(support, AMPLE_SUPPORT)):
             (found if face.confidence >= CERTAIN and is_new(face.fit.scan_to_model, found) else doubtful).append(face)
     return found or sorted(doubtful, key=lambda face: face.confidence)[-1:]
 
 
-def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> list[tuple[np.ndarray, float]]:
-    """Motions from scan to face on which several keypoints agree, with their support, best first."""
+def guesses(
+    cloud: Cloud, nose: np.ndarray | None = None, *, within_mm: float = _HINT_MM
+) -> list[tuple[np.ndarray, float]]:
+    """Motions from scan to face on which several keypoints agree, with their support, best first.
+
+    With `nose`, only those that put the nose tip `within_mm` of it.
+    """
     keypoints = cloud.keypoints
     if nose is not None:
         keypoints = keypoints[np.linalg.norm(cloud.points[keypoints] - nose, axis=1) < HEAD_RADIUS_MM]
@@ -64,7 +66,7 @@ def guesses(cloud: Cloud, nose: np.ndarray | None = None) -> list[tuple[np.ndarr
     poses, strength = poses[best], (votes[best] / (1000 * cloud.fullness)) ** 2
     anchor_points = (_ANCHOR_POINTS - poses[:, None, :3, 3]) @ poses[:, :3, :3]
     if nose is not None:
-        strength *= np.linalg.norm(anchor_points[:, 0] - nose, axis=1) < _HINT_MM
+        strength *= np.linalg.norm(anchor_points[:, 0] - nose, axis=1) < within_mm
     leaders, supports = np.empty(_MAX_GUESSES, np.intp), np.empty(_MAX_GUESSES)
     n = _elect(
         anchor_points.reshape(-1, _ANCHOR_POINTS.size),

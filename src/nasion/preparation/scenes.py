@@ -1,18 +1,35 @@
 """Finding faces in a whole scene, by searching a small part of it at a time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from nasion.geometry.rigid import inverse, move
 from nasion.preparation.cloud import Cloud, thin, thin_points
-from nasion.preparation.confidence import CERTAIN, CONVINCING
-from nasion.preparation.detection import MIN_SUPPORT_OF_ANOTHER, Found, examine, find_faces, head_centre, is_new
+from nasion.preparation.confidence import CERTAIN, CONVINCING, is_promising
+from nasion.preparation.detection import (
+    MIN_SUPPORT,
+    MIN_SUPPORT_OF_ANOTHER,
+    Found,
+    examine,
+    find_faces,
+    fit_roughly,
+    guesses,
+    head_centre,
+    is_new,
+)
 from nasion.preparation.screening import HEAD_MM, head_places, is_scene, points_around
 from nasion.scan import Scan
 
-# A place may be anywhere on a head, and so this far from the other side of its face.
-_PLACE_REACH_MM = 190.0
+# A place may be anywhere on a head, so its nose may be this far away, and the rest of its face this far.
+_NOSE_REACH_MM, _PLACE_REACH_MM = 140.0, 170.0
 _HEAD_REACH_MM = 135.0
+# A quick search tries this many guesses, if they have this much support. A face that is less than side on leads.
+_QUICK_GUESSES, _QUICK_SUPPORT = 3, 25.0
+_MAX_THOROUGH_PLACES = 64
+# A sensor sees nothing of a face that is turned more than about 105 degrees away.
+_MIN_FACING = -0.25
 
 
 class Seen(NamedTuple):
@@ -24,35 +41,42 @@ class Seen(NamedTuple):
 
 def search(scan: Scan) -> list[Seen]:
     """All the faces in a scan that are certain, or else the likeliest one, or none."""
-    if not is_scene(scan):
-        cloud = thin(scan)
+    is_whole = not is_scene(scan)
+    if is_whole or scan.nose is not None:
+        cloud = thin(scan) if is_whole else thin_points(points_around(scan, head_places(scan)[0], _PLACE_REACH_MM))
         return [Seen(face, cloud) for face in find_faces(cloud, nose=scan.nose)]
-    if scan.nose is not None:
-        cloud = thin_points(points_around(scan, scan.nose, _PLACE_REACH_MM))
-        return [Seen(face, cloud) for face in find_faces(cloud, nose=scan.nose)]
-    sure: list[Seen] = []
-    doubtful: list[Seen] = []
-    for place in head_places(scan):
-        for seen in search_at(scan, place, [face for face, _ in sure]):
-            (sure if is_sure(seen.face) else doubtful).append(seen)
-    return sure or sorted(doubtful, key=lambda seen: seen.face.confidence)[-1:]
+    places = head_places(scan)
+    return _search_each(scan, places, is_quick=True) or _search_each(
+        scan, places[:_MAX_THOROUGH_PLACES], is_quick=False
+    )
 
 
-def search_at(scan: Scan, place: np.ndarray, known: list[Found]) -> list[Seen]:
-    """The faces around a place, other than the `known` ones."""
-    if is_taken(place, known):
-        return []
-    faces = find_faces(thin_points(points_around(scan, place, _PLACE_REACH_MM)), known=known)
-    # A face at the edge of what was searched has been cut, so each is fitted again in the middle of its own part.
-    refitted = (refit(scan, face.fit.scan_to_model, face.support) for face in faces)
-    return [seen for seen in refitted if seen and is_new(seen.face.fit.scan_to_model, known)]
+def search_at(scan: Scan, place: np.ndarray, known: Sequence[Found], *, is_quick: bool = True) -> Seen | None:
+    """The likeliest face around a place, other than the `known` ones. A quick search may miss one in profile."""
+    cloud = thin_points(points_around(scan, place, _PLACE_REACH_MM))
+    most, least_support = (_QUICK_GUESSES, _QUICK_SUPPORT) if is_quick else (None, MIN_SUPPORT)
+    poses = [
+        (pose, support)
+        for pose, support in guesses(cloud, place if is_quick else None, within_mm=_NOSE_REACH_MM)
+        if support >= least_support and _faces_sensor(scan, pose) and is_new(pose, known)
+    ]
+    doubtful = []
+    for pose, support in poses[:most]:
+        # The face may have been cut, so it is fitted in the middle of a part of its own.
+        seen = search_near(scan, pose) if is_promising(fit_roughly(cloud, pose)[1], support) else None
+        if seen and is_new(seen.face.fit.scan_to_model, known):
+            if is_sure(seen.face):
+                return seen
+            doubtful.append(seen)
+    return max(doubtful, key=lambda seen: seen.face.confidence, default=None)
 
 
-def refit(scan: Scan, pose: np.ndarray, support: float) -> Seen | None:
-    """The face that lies near a pose, if there is one, without voting."""
+def search_near(scan: Scan, pose: np.ndarray) -> Seen | None:
+    """The face that lies within a few centimetres of a pose, if there is one."""
     cloud = thin_points(points_around(scan, head_centre(pose), _HEAD_REACH_MM))
+    support = max([MIN_SUPPORT, *(support for _, support in guesses(cloud, inverse(pose)[:3, 3]))])
     face = examine(cloud, pose, support)
-    return face and Seen(face, cloud)
+    return Seen(face, cloud) if face else None
 
 
 def is_sure(face: Found) -> bool:
@@ -60,6 +84,23 @@ def is_sure(face: Found) -> bool:
     return face.confidence >= (CERTAIN if face.support >= MIN_SUPPORT_OF_ANOTHER else CONVINCING)
 
 
-def is_taken(place: np.ndarray, known: list[Found]) -> bool:
+def is_taken(place: np.ndarray, known: Sequence[Found]) -> bool:
     """Whether a place is on the head of a known face."""
     return any(np.linalg.norm(place - head_centre(face.fit.scan_to_model)) < HEAD_MM for face in known)
+
+
+def _search_each(scan: Scan, places: np.ndarray, *, is_quick: bool) -> list[Seen]:
+    """The sure faces at these places. If there is none, a thorough search gives the likeliest."""
+    sure: list[Seen] = []
+    doubtful: list[Seen] = []
+    for place in places:
+        known = [face for face, _ in sure]
+        if not is_taken(place, known) and (seen := search_at(scan, place, known, is_quick=is_quick)):
+            (sure if is_sure(seen.face) else doubtful).append(seen)
+    return sure if sure or is_quick else sorted(doubtful, key=lambda seen: seen.face.confidence)[-1:]
+
+
+def _faces_sensor(scan: Scan, pose: np.ndarray) -> bool:
+    """Only a depth image is sure to have been seen from its sensor alone."""
+    sensor = move(np.zeros(3), pose)
+    return scan.depth is None or bool(sensor[2] > _MIN_FACING * np.linalg.norm(sensor))

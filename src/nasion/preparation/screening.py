@@ -67,6 +67,8 @@ def extent_mm(points: np.ndarray) -> float:
 
 def head_places(scan: Scan) -> np.ndarray:
     """(k, 3) points, one on each thing that may be a head and is measured finely enough, likeliest first."""
+    if scan.nose is not None:
+        return scan.nose[None]
     points, merits = _round_in_cloud(scan) if scan.depth is None else _round_in_image(scan.depth)
     points, places = points[np.argsort(-merits, kind="stable")], []
     while len(points):
@@ -152,7 +154,7 @@ def _probe(
 def _opposite(
     steps: np.ndarray, step_mm: float, limit: float, row: int, col: int, down: float, across: float
 ) -> tuple[float, float]:
-    """The depths in mm at an offset to either side of a pixel: infinite where none was measured, and NaN out of view."""
+    """The depths in mm at an offset to either side of a pixel: infinite where none was measured, NaN out of view."""
     rows, cols = int(down), int(across)
     one, other = _steps_at(steps, limit, row + rows, col + cols), _steps_at(steps, limit, row - rows, col - cols)
     return one * step_mm, other * step_mm

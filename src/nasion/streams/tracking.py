@@ -1,19 +1,36 @@
-"""Following each face from frame to frame."""
+"""Following each face from frame to frame.
 
-from dataclasses import dataclass, replace
+A face is fitted again where its last fit and its speed put it. While it cannot be seen, its track stays with the head,
+or coasts behind whatever hides it. Tracks go by position alone, and start afresh wherever that leaves any doubt.
+Whether a face that comes back in the same place is the same person's is for `evidence.py` to judge.
+"""
+
+import math
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from nasion.errors import NoFaceError
+from nasion.errors import ScanError
 from nasion.face import Face
+from nasion.geometry.rigid import inverse, motion
 from nasion.parallel import one_blas_thread
-from nasion.preparation.locate import locate_all
+from nasion.preparation.detection import head_centre, is_new
+from nasion.preparation.distortion import undistort
+from nasion.preparation.locate import Located, distortion_fault
 from nasion.preparation.pipeline import measure
+from nasion.preparation.scenes import Seen, is_sure, is_taken, search_at, search_near
+from nasion.preparation.screening import HEAD_MM, head_places
 from nasion.scan import Scan
+from nasion.streams.newcomers import Lookout
 
-_MAX_STEP_MM = 150.0
-_MAX_MISSES = 5
+# For how many frames a track outlasts its face: if the camera sees through the head's place, if it measures nothing
+# there, and if the head is turned away or hidden.
+_FRAMES_VACANT, _FRAMES_BLANK, _FRAMES_HIDDEN = 3, 15, 60
+# The surface of a head lies about this far from its centre, and no further than this.
+_SURFACE_MM, _BEHIND_MM = 70.0, 120.0
+# While a head is out of sight, it keeps this share of its speed from frame to frame.
+_COASTING = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +51,7 @@ class Sighting:
     face: Face | None
     nose_tip_mm: np.ndarray
     advice: tuple[str, ...] = ()
-    refusal: NoFaceError | None = None
+    refusal: ScanError | None = None
     ended: bool = False
 
 
@@ -42,31 +59,136 @@ class Tracker:
     """Follows every face through the frames of one camera."""
 
     def __init__(self) -> None:
-        self._numbers = count(1)
-        self._noses: dict[int, np.ndarray] = {}
-        self._misses: dict[int, int] = {}
+        self._tracks: list[_Track] = []
+        self._numbers, self._lookout = count(1), Lookout()
+        self._scale, self._n_frames = math.nan, 0
 
     @one_blas_thread()
     def update(self, frame: Scan) -> list[Sighting]:
         """Take the next frame, and report every live track and any that has just ended."""
-        unseen, sightings = dict(self._noses), []
-        for stages in map(measure, locate_all(frame)):
-            face, nose = stages.face, stages.face.nose_tip_mm
-            near = [track for track in unseen if np.linalg.norm(unseen[track] - nose) < _MAX_STEP_MM]
-            track = near[0] if near else next(self._numbers)
-            unseen.pop(track, None)
-            self._noses[track], self._misses[track] = nose, 0
-            usable = None if stages.refusal else face
-            sightings.append(Sighting(track, usable, nose, face.quality.advice, stages.refusal))
-        for track, nose in unseen.items():
-            self._misses[track] += 1
-            sightings.append(Sighting(track, None, nose))
-            if self._misses[track] > _MAX_MISSES:
-                del self._noses[track], self._misses[track]
-                sightings[-1] = replace(sightings[-1], ended=True)
+        frame = self._in_its_unit(frame)
+        seen = self._follow(frame)
+        places = head_places(frame)
+        self._assign(self._search(frame, places, seen), seen)
+        faces = [one.face for one in seen.values()]
+        free = [place for place in places if not is_taken(place, faces)]
+        sightings = []
+        for track in self._tracks:
+            if track in seen:
+                sightings.append(track.sight(frame, seen[track], len(seen)))
+                self._scale = frame.scale
+            else:
+                sightings.append(track.miss(frame, free, is_displaced=not is_new(track.expected, faces)))
+        self._tracks = [track for track, sighting in zip(self._tracks, sightings, strict=True) if not sighting.ended]
         return sightings
 
     def finish(self) -> list[Sighting]:
         """End every live track."""
-        noses, self._noses, self._misses = self._noses, {}, {}
-        return [Sighting(track, None, nose, ended=True) for track, nose in noses.items()]
+        tracks, self._tracks = self._tracks, []
+        return [Sighting(track.number, None, track.nose_tip_mm, ended=True) for track in tracks]
+
+    def _in_its_unit(self, frame: Scan) -> Scan:
+        """Where a frame's size leaves several units possible, they take turns until one has shown a face."""
+        scales = frame.scale, *frame.other_scales
+        scale = self._scale if self._scale in scales else scales[self._n_frames % len(scales)]
+        self._n_frames += 1
+        return frame if scale == frame.scale else frame.at_scale(scale)
+
+    def _follow(self, frame: Scan) -> dict["_Track", Seen]:
+        """The faces that are where they were expected. The track that saw its face last has the first claim."""
+        seen: dict[_Track, Seen] = {}
+        for track in sorted(self._tracks, key=lambda track: track.n_misses):
+            faces = [one.face for one in seen.values()]
+            found = search_near(frame, track.expected) if is_new(track.expected, faces) else None
+            if found and is_new(found.face.fit.scan_to_model, faces) and self._claimants(found, seen) == [track]:
+                seen[track] = found
+        return seen
+
+    def _search(self, frame: Scan, places: np.ndarray, seen: dict["_Track", Seen]) -> list[Seen]:
+        """The other faces: on the heads of the tracks that were not followed, and wherever the lookout suggests."""
+        faces, found = [one.face for one in seen.values()], []
+        lost = [track for track in self._tracks if track not in seen]
+        is_owned = np.array([any(track.reaches(_behind(place)) for track in lost) for place in places], bool)
+        for number, place in enumerate([*places[is_owned], *self._lookout.due(places[~is_owned])]):
+            is_newcomer = number >= is_owned.sum()
+            if is_taken(place, faces) or (is_newcomer and self._lookout.is_spent):
+                continue
+            if (one := search_at(frame, place, faces)) and is_sure(one.face):
+                found.append(one)
+                faces.append(one.face)
+            elif is_newcomer:
+                self._lookout.found_nothing(place)
+        return found
+
+    def _assign(self, found: list[Seen], seen: dict["_Track", Seen]) -> None:
+        """Give each face to a track that alone could have reached it and no other face, or else to a new one."""
+        claims = [self._claimants(one, seen) for one in found]
+        for one, claimants in zip(found, claims, strict=True):
+            if len(claimants) == 1 and sum(claimants[0] in others for others in claims) == 1:
+                seen[claimants[0]] = one
+            else:
+                self._tracks.append(_Track(next(self._numbers), one.face.fit.scan_to_model))
+                seen[self._tracks[-1]] = one
+
+    def _claimants(self, found: Seen, seen: dict["_Track", Seen]) -> list["_Track"]:
+        """The tracks, still without a face, that this one could continue. Those seen a frame ago shut out the rest."""
+        centre = head_centre(found.face.fit.scan_to_model)
+        near = [track for track in self._tracks if track not in seen and track.reaches(centre)]
+        return [track for track in near if track.n_misses == 0] or near
+
+
+class _Track:
+    """Where one head is, and how it moves."""
+
+    def __init__(self, number: int, pose: np.ndarray) -> None:
+        self.number, self.n_misses, self.nose_tip_mm = number, 0, inverse(pose)[:3, 3]
+        self._velocity, self._wear = np.zeros(3), 0.0
+        self._seen_at = head_centre(pose)
+        self._move_to(pose)
+
+    def reaches(self, centre: np.ndarray) -> bool:
+        """Whether the head could be centred here now."""
+        return math.dist(centre.tolist(), self._expected_centre.tolist()) < HEAD_MM
+
+    def sight(self, frame: Scan, seen: Seen, n_faces: int) -> Sighting:
+        """Move to a face, and measure it."""
+        pose = seen.face.fit.scan_to_model
+        self._velocity = (head_centre(pose) - self._seen_at) / (self.n_misses + 1)
+        self._seen_at, self.n_misses, self._wear = head_centre(pose), 0, 0.0
+        self._move_to(pose)
+        located = Located(frame, *undistort(frame, seen.cloud, seen.face), n_faces)
+        stages = measure(located)
+        face, refusal = stages.face, distortion_fault(located) or stages.refusal
+        self.nose_tip_mm = face.nose_tip_mm
+        return Sighting(self.number, None if refusal else face, self.nose_tip_mm, face.quality.advice, refusal)
+
+    def miss(self, frame: Scan, places: list[np.ndarray], *, is_displaced: bool) -> Sighting:
+        """Go on without a face: with the head at one of the `places`, or else by dead reckoning."""
+        self.n_misses += 1
+        shifts = [_behind(place) - self._expected_centre for place in places if self.reaches(_behind(place))]
+        self._wear += 1 / (_FRAMES_HIDDEN if shifts else _frames_to_wait(frame, self._expected_centre))
+        self._velocity = self._velocity * _COASTING
+        self._move_to(_shifted(self.expected, min(shifts, key=np.linalg.norm, default=np.zeros(3)) / 2))
+        return Sighting(self.number, None, self.nose_tip_mm, ended=is_displaced or self._wear > 0.999)
+
+    def _move_to(self, pose: np.ndarray) -> None:
+        self.expected = _shifted(pose, self._velocity)
+        self._expected_centre = head_centre(self.expected)
+
+
+def _shifted(pose: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """The pose of a head that has moved by `shift` along the frame's axes."""
+    return pose @ motion(np.eye(3), -shift)
+
+
+def _behind(place: np.ndarray) -> np.ndarray:
+    """The centre of a head whose surface a camera at the origin sees at this place."""
+    return place * (1 + _SURFACE_MM / max(float(np.linalg.norm(place)), _SURFACE_MM))
+
+
+def _frames_to_wait(frame: Scan, centre: np.ndarray) -> int:
+    """How long to wait for a head, by what the camera sees in the direction of its centre."""
+    depths = np.empty(0) if frame.depth is None else frame.depth.depths_towards(centre, _SURFACE_MM / 2)
+    if not len(depths):
+        return _FRAMES_BLANK
+    return _FRAMES_VACANT if np.median(depths) > centre[2] + _BEHIND_MM else _FRAMES_HIDDEN
