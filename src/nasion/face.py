@@ -96,6 +96,8 @@ class Face:
     scale : millimetres in one unit of the scan's source
     n_faces : how many faces the scan showed; this is the nearest to the sensor
     source : what the scan was called
+    interpolated : `SHAPE` bool or None
+        The holes that were patched from their own rims. The default preparation fills from its model, and has None.
     """
 
     depth: np.ndarray
@@ -108,6 +110,7 @@ class Face:
     scale: float = 1.0
     n_faces: int = 1
     source: str = ""
+    interpolated: np.ndarray | None = None
 
     def __repr__(self) -> str:
         return f"<Face from {self.source}: quality {self.quality.score:.2f}>"
@@ -138,7 +141,8 @@ class Face:
             "fit": self.fit and [part.tolist() for part in self.fit],
             "origin": {name: getattr(self, name) for name in ("preparation", "scale", "n_faces", "source")},
         }
-        return archive.pack(header, {"depth": self.depth, "measured": np.packbits(self.measured)})
+        patches = {} if self.interpolated is None else {"interpolated": np.packbits(self.interpolated)}
+        return archive.pack(header, {"depth": self.depth, "measured": np.packbits(self.measured), **patches})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -149,7 +153,8 @@ class Face:
         *advice, worst_fault = (Advice(line, codes.get(line, "")) for line in lines)
         return cls(
             depth=arrays["depth"],
-            measured=np.unpackbits(arrays["measured"], count=SHAPE[0] * SHAPE[1]).reshape(SHAPE).view(bool),
+            measured=_unpacked(arrays["measured"]),
+            interpolated=_unpacked(arrays["interpolated"]) if "interpolated" in arrays else None,
             landmarks={name: np.array(header["landmarks"][name]) for name in LANDMARKS},
             scan_to_face=np.array(header["scan_to_face"]),
             quality=Quality(**quality | {"advice": tuple(advice), "worst_fault": worst_fault}),
@@ -162,3 +167,7 @@ def pixel_positions() -> tuple[np.ndarray, np.ndarray]:
     """The x and y of every pixel of a range image, each `SHAPE` float32, in mm."""
     rows, cols = np.indices(SHAPE, dtype=np.float32)
     return cols - NOSE_COL, NOSE_ROW - rows
+
+
+def _unpacked(bits: np.ndarray) -> np.ndarray:
+    return np.unpackbits(bits, count=SHAPE[0] * SHAPE[1]).reshape(SHAPE).view(bool)

@@ -115,11 +115,11 @@ class _Preparer:
 
     @classmethod
     def open(cls, preparation: str, cropped: bool, cache: Folder | None) -> "_Preparer":
-        check_preparation(preparation)
+        cropped = check_preparation(preparation).of_cropped is not None and cropped
         folder = None if cache is None else Path(cache).absolute()
         if folder:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return cls(preparation, cropped and preparation == "paper", folder)
+        return cls(preparation, cropped, folder)
 
     def fresh(self, scan: ScanFile) -> Face:
         return prepare(scan, preparation=self.preparation, cropped=self.cropped)

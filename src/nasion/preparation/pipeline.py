@@ -1,6 +1,8 @@
 """The stages of preparation, in order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,9 +18,6 @@ from nasion.preparation.rest import expression_mm, image_at_rest
 from nasion.preparation.smoothing import blur_of
 from nasion.readers import ScanLike, as_scan
 
-# Raised whenever a preparation would give another face for the same scan, so that caches and galleries notice.
-REVISIONS = {"default": 2, "paper": 2}
-
 
 @dataclass(frozen=True, eq=False)
 class Stages:
@@ -28,6 +27,22 @@ class Stages:
     image: RangeImage
     face: Face
     refusal: NoFaceError | None
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A way to make a range image of a face that has been found. `PREPARATIONS` has them by name.
+
+    Attributes
+    ----------
+    revision : raised whenever it would give another face for the same scan, so that caches and galleries notice
+    of_raw : its stages
+    of_cropped : its stages for a scan that the provider has already cropped and posed, if they differ
+    """
+
+    revision: int
+    of_raw: Callable[[Located], Stages]
+    of_cropped: Callable[[Located], Stages] | None = None
 
 
 def prepare(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Face:
@@ -64,24 +79,19 @@ def prepare_all(scan: ScanLike) -> list[Face]:
     return [stages.face for stages in map(measure, locate_all(as_scan(scan))) if not stages.refusal]
 
 
-def check_preparation(name: str) -> None:
-    """Raise ModelError unless there is a preparation of this name."""
-    if name not in REVISIONS:
-        raise ModelError(f"there is no preparation called {name!r}", f"Use {' or '.join(REVISIONS)}.")
+def check_preparation(name: str) -> Preparation:
+    """The preparation of this name. Raises ModelError if there is none."""
+    if name not in PREPARATIONS:
+        raise ModelError(f"there is no preparation called {name!r}", f"Use {' or '.join(PREPARATIONS)}.")
+    return PREPARATIONS[name]
 
 
 @one_blas_thread()
 def run_stages(scan: ScanLike, *, preparation: str = "default", cropped: bool = False) -> Stages:
     """Locate, register, resample and assess. Raises ScanError if there is no face to go on with."""
-    check_preparation(preparation)
-    stages = measure(locate(as_scan(scan)))
-    if preparation == "paper" and not stages.refusal:
-        from nasion.preparation.paper import prepare_as_published
-
-        face = prepare_as_published(stages.located.scan, stages.face, cropped=cropped)
-        image = replace(stages.image, depth=face.depth, measured=face.measured, covered=np.zeros_like(face.measured))
-        return replace(stages, image=image, face=face)
-    return stages
+    chosen = check_preparation(preparation)
+    stages_of = chosen.of_cropped if cropped and chosen.of_cropped else chosen.of_raw
+    return stages_of(locate(as_scan(scan)))
 
 
 def measure(located: Located) -> Stages:
@@ -92,6 +102,18 @@ def measure(located: Located) -> Stages:
     image = resample(located.scan, scan_to_face, fit.vertices - nose_tip, expression_mm(fit.coefficients))
     face = _face(located, image)
     return Stages(located, image, face, refusal(image, face.quality, face.source))
+
+
+def _as_published(located: Located, *, cropped: bool = False) -> Stages:
+    """The range image of Lei et al. The quality, and with it any refusal, is the default preparation's."""
+    from nasion.preparation.paper import prepare_as_published  # It loads SciPy.
+
+    found = measure(located)
+    if found.refusal:
+        return found
+    face = prepare_as_published(located.scan, found.face, cropped=cropped)
+    image = replace(found.image, depth=face.depth, measured=face.measured, covered=np.zeros_like(face.measured))
+    return replace(found, image=image, face=face)
 
 
 def _face(located: Located, image: RangeImage) -> Face:
@@ -117,3 +139,10 @@ def _face(located: Located, image: RangeImage) -> Face:
         n_faces=located.n_faces,
         source=scan.source,
     )
+
+
+PREPARATIONS = {
+    "default": Preparation(revision=2, of_raw=measure),
+    "paper": Preparation(revision=2, of_raw=_as_published, of_cropped=partial(_as_published, cropped=True)),
+}
+REVISIONS = {name: preparation.revision for name, preparation in PREPARATIONS.items()}
