@@ -119,7 +119,7 @@ class GalleryFile:
     def _connection(self, patience_s: float = _PATIENCE_S) -> Iterator[sqlite3.Connection]:
         """Connect without ever creating the file. What is not committed is rolled back on the way out."""
         if not self.path.exists():
-            raise NoGalleryError(*_MISSING, self.name)
+            raise NoGalleryError(*_MISSING, self.name, "no-gallery")
         if not self.path.is_file():
             raise GalleryError(*_NOT_A_GALLERY, self.name)
         try:
@@ -137,7 +137,7 @@ class GalleryFile:
 
     def _tables(self, db: sqlite3.Connection) -> Tables:
         if not self._holds_gallery(db):
-            raise NoGalleryError(*_MISSING, self.name)
+            raise NoGalleryError(*_MISSING, self.name, "no-gallery")
         return Tables(db, self.name, *db.execute("PRAGMA user_version").fetchone())
 
     def _holds_gallery(self, db: sqlite3.Connection) -> bool:

@@ -155,6 +155,11 @@ class Gallery:
         """
         return Watch(lambda: self._roll(self._models.current(), fpir, fmr))
 
+    def revision(self) -> str:
+        """A short text that changes whenever a decision might. It is cheap enough to ask for again and again."""
+        with self._file.reading() as tables:
+            return tables.revision()
+
     def subjects(self) -> list[Subject]:
         """Everyone enrolled, by name."""
         with self._file.reading() as tables:
@@ -306,7 +311,8 @@ def _check_model(tables: Tables, model: Model) -> None:
 def _chosen_scans(tables: Tables, subject: str, scan_id: int | None) -> list[StoredScan]:
     scans = [scan for scan in tables.scans(tables.spelling(subject)) if scan_id in (None, scan.scan_id)]
     if not scans:
-        raise NotEnrolledError(f"{escaped(subject)} has no scan {scan_id}", "See `nasion list --scans`.", tables.name)
+        cause = f"{escaped(subject)} has no scan {scan_id}"
+        raise NotEnrolledError(cause, "See `nasion list --scans`.", tables.name, "no-such-scan")
     return scans
 
 

@@ -123,7 +123,7 @@ class ModelKeeper:
 
     def _mismatch(self, made_with: str) -> GalleryError:
         remedy = "Leave out --method, --model and --prepare, or change it with `nasion reencode`."
-        return GalleryError(f"the gallery was made with {made_with}", remedy, self._file.name)
+        return GalleryError(f"the gallery was made with {made_with}", remedy, self._file.name, "other-model")
 
 
 def reencode(tables: Tables, model: Model, *, carry: bool) -> None:

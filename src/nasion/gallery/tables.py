@@ -5,6 +5,7 @@ stale copies of rows in the gaps of its pages. So biometric data sits behind a p
 of the tree into overflow pages that belong to one row alone, and the two small tables are written afresh.
 """
 
+import hashlib
 import secrets
 import sqlite3
 import zlib
@@ -225,6 +226,11 @@ class Tables:
         """For each block of subjects, a random number that changes whenever the block does."""
         return dict(self.db.execute("SELECT id, version FROM blocks"))
 
+    def revision(self) -> str:
+        """A digest that changes with the scans, the model and the thresholds."""
+        versions = repr(sorted(self.block_versions().items())).encode()
+        return hashlib.sha256(versions + self._value("SELECT data FROM settings")).hexdigest()[:16]
+
     def templates(self, block: int) -> list[tuple[str, np.ndarray]]:
         """The usable templates of a block, each with its subject's name."""
         size = self.settings.block_size
@@ -261,7 +267,8 @@ class Tables:
     def _subject_id(self, subject: str) -> int:
         subject_id = self._value("SELECT id FROM subjects WHERE name = ?", subject)
         if subject_id is None:
-            raise NotEnrolledError(f"nobody called {escaped(subject)} is enrolled", "See `nasion list`.", self.name)
+            cause = f"nobody called {escaped(subject)} is enrolled"
+            raise NotEnrolledError(cause, "See `nasion list`.", self.name, "not-enrolled")
         return subject_id
 
     def _value(self, query: str, *parameters: object) -> Any:

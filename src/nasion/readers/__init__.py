@@ -6,8 +6,10 @@ A reader is a module with `parse(source) -> Geometry | Depths`. It is imported w
 import io
 import os
 import stat
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -55,12 +57,13 @@ class _Format:
         return import_module(f"nasion.readers.{self.module}")
 
 
+_GLTF = (".gltf", ".glb")
 _FORMATS = {
     (".ply",): _Format("PLY", "ply", is_text=True),
     (".obj",): _Format("OBJ", "obj", is_text=True),
     (".stl",): _Format("STL", "stl"),
     (".off",): _Format("OFF", "off", is_text=True),
-    (".gltf", ".glb"): _Format("glTF", "gltf", has_companions=True),
+    _GLTF: _Format("glTF", "gltf", has_companions=True),
     (".3mf",): _Format("3MF", "threemf"),
     (".usdz",): _Format("USDZ", "usdz"),
     (".vtk",): _Format("VTK", "vtk", is_text=True),
@@ -148,18 +151,27 @@ def read_frame(scan: ScanFile) -> Scan:
 
 def _read_side_files(sides: list[Path], scan: Path) -> dict[Path, bytes]:
     """The content of a scan's companions: a glTF file's buffers, or else intrinsics."""
-    if scan.suffix.lower() in (".gltf", ".glb"):
+    if scan.suffix.lower() in _GLTF:
         check_limit(sum(side.stat().st_size for side in sides), MAX_FILE_BYTES, "bytes in side files")
         return {side: side.read_bytes() for side in sides}
     return {side: read_intrinsics(side) for side in sides}
 
 
-def read_bytes(data: bytes, name: str, options: ReadOptions = _NO_OPTIONS, *, intrinsics: bytes | None = None) -> Scan:
-    """Read an upload, given the content of its camera's file if it needs one. No file is opened.
+def read_bytes(
+    data: bytes,
+    name: str,
+    options: ReadOptions = _NO_OPTIONS,
+    *,
+    intrinsics: bytes | None = None,
+    buffers: Mapping[str, bytes] | None = None,
+) -> Scan:
+    """Read an upload, given the content of its camera's file, or of a glTF's `buffers` by name. No file is opened.
 
     `name` only tells the format, and names the scan in messages.
     """
     side_files = {} if intrinsics is None else {Path("the intrinsics file"): intrinsics}
+    if name.lower().endswith(_GLTF):
+        side_files = {Path(name).parent / side: content for side, content in (buffers or {}).items()}
     with naming(name):
         return _not_empty(_parse(Source(Path(name), io.BytesIO(data), options, side_files), name))
 
@@ -170,13 +182,23 @@ def is_scan(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS) ->
     A damaged scan is still a scan, so that reading it reports the damage.
     """
     path = Path(path)
+    return _holds_scan(path, partial(open_file, path), options) and not path.is_dir()
+
+
+def bytes_are_scan(data: bytes, name: str) -> bool:
+    """`is_scan` for an upload, or for the start of one. No file is opened."""
+    # With a camera named, none is looked for on the disk.
+    return _holds_scan(Path(name), partial(io.BytesIO, data), ReadOptions(intrinsics="another upload"))
+
+
+def _holds_scan(path: Path, opened: Callable[[], BinaryIO], options: ReadOptions) -> bool:
     found = _format(path)
-    if found is None or path.name.startswith("._") or "__MACOSX" in path.parts or path.is_dir():
+    if found is None or path.name.startswith("._") or "__MACOSX" in path.parts:
         return False
     if not found.shares_suffix:
         return True
     try:
-        with open_file(path) as file:
+        with opened() as file:
             return found.reader.holds_scan(Source(path, file, options, {}))
     except (OSError, ScanError, *MALFORMED):
         return True

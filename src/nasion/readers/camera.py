@@ -55,7 +55,8 @@ def find_intrinsics(source: Source, shape: Shape | None) -> Intrinsics:
     elif source.options.intrinsics is not None and intrinsics_file(source.options) not in source.side_files:
         raise bad_intrinsics(f"the intrinsics {str(source.options.intrinsics)!r} are neither a file nor four numbers")
     if not described:
-        raise bad_intrinsics("this is a depth image, and no intrinsic.json was found beside or above it")
+        remedy = "Put one beside or above it, or give the camera's file or its fx,fy,cx,cy in pixels with --intrinsics."
+        raise ScanError("this is a depth image, and no intrinsic.json came with it", remedy, code="intrinsics")
     found = replace(described[-1], shape=described[-1].shape or described[0].shape)
     if shape and not found.shape and (cause := _off_centre(found.camera, shape)):
         if numbers is None:

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -57,9 +58,17 @@ def parse_intrinsics(content: bytes, name: str, shape: Shape | None) -> Intrinsi
     except json.JSONDecodeError as error:
         raise bad_intrinsics(f"{name} is not valid JSON at line {error.lineno}") from None
     except ScanError as error:
-        raise ScanError(f"in {name}, {error.cause}", error.remedy) from None
+        raise ScanError(f"in {name}, {error.cause}", error.remedy, code=error.code) from None
     except (*MALFORMED, csv.Error):
         raise bad_intrinsics(f"{name} is not intrinsics in a form that nasion knows") from None
+
+
+def holds_intrinsics(content: bytes) -> bool:
+    """Whether a file describes a depth camera, rather than a scene, a material or a colour stream."""
+    with suppress(ScanError):
+        # Azure Kinect's file can only be read for an image's size.
+        return b"CalibrationInformation" in content or bool(parse_intrinsics(content, "", None))
+    return False
 
 
 def from_facts(written: Mapping[str, Any], shape: Shape | None) -> Intrinsics:
