@@ -20,7 +20,7 @@ from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 
 import nasion
-from nasion.gallery.enrolment import apply
+from nasion.gallery.enrolment import each_applicant
 from nasion.gallery.file import GalleryFile
 
 SAMPLES = Path(str(resources.files("nasion") / "data" / "samples"))
@@ -81,7 +81,7 @@ def kills(folder: Path, n_kills: int = 200, n_writers: int = 8) -> None:
 def _filled(path: Path, n_people: int) -> Path:
     """Store what enrolment stores, without preparing the same scans again, and have the indexes built."""
     model, file = nasion.Model.shipped(), GalleryFile(path)
-    applicants = [apply(model, ("", scan)) for scan in SCANS]
+    applicants = list(each_applicant(model, [("", scan) for scan in SCANS]))
     file.create(model, carry=False)
     with file.writing() as tables:
         for number, one in zip(range(n_people), itertools.cycle(applicants)):

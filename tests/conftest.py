@@ -16,6 +16,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--model", help="a model of your own method, for tests/methods/test_contract.py")
+    parser.addoption("--method", help="its package.module:Class")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of test data that cannot be distributed with the project."""

@@ -14,10 +14,11 @@ from scipy.sparse.csgraph import connected_components
 from nasion import parallel
 from nasion.calibration import DEFAULT_FMR
 from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
-from nasion.datasets.cache import content_digest, each_face
+from nasion.datasets.cache import content_digest, face_source
 from nasion.datasets.dataset import listed
 from nasion.errors import ScanError
 from nasion.methods.base import Method
+from nasion.methods.batches import each_template
 from nasion.model import Model
 
 Kind = Literal["duplicate", "mislabelled", "identical", "unusable"]
@@ -88,7 +89,8 @@ def audit(dataset: DatasetLike, model: Model | None = None, *, cache: str | os.P
     """
     dataset, model = open_dataset(dataset, unlabelled=True), model or Model.shipped()
     originals, identical = _without_copies(dataset.entries)
-    results = each_face(model.method.encode, originals, model.preparation, cache, cropped=dataset.cropped)
+    face_of = face_source(model.preparation, cache, cropped=dataset.cropped)
+    results = each_template(model.method, face_of, originals, label="Preparing faces")
     entries, templates, unusable = [], [], []
     for entry, result in zip(originals, results, strict=True):
         if isinstance(result, ScanError):

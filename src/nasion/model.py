@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import resources
@@ -15,6 +15,7 @@ from nasion import archive, methods
 from nasion.calibration import Calibration
 from nasion.errors import ModelError
 from nasion.face import Face
+from nasion.methods import MethodName
 from nasion.methods.base import Method
 from nasion.methods.fusion import Fusion
 from nasion.model_file import Baseline, SavedModel, damaged, too_new
@@ -61,7 +62,7 @@ class Model:
     @one_blas_thread()
     def encode(self, scan: ScanLike | Face) -> np.ndarray:
         """The template of a scan or a prepared face."""
-        return self.method.encode(self.prepare(scan))
+        return np.asarray(self.method.encode(self.prepare(scan)))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -70,7 +71,9 @@ class Model:
 
     def was_saved_as(self, saved: SavedModel) -> bool:
         """Whether `saved` has this model's method and preparation, whatever revisions the code had then."""
-        revised = replace(saved, revision=self.method.revision, preparation_revision=REVISIONS[self.preparation])
+        name = self.method.name if saved.method == Method.name else saved.method
+        revisions = self.method.revision, REVISIONS[self.preparation]
+        revised = replace(saved, method=name, revision=revisions[0], preparation_revision=revisions[1])
         return revised.fingerprint == self.fingerprint
 
     def to_bytes(self, *, to_ship: bool = False) -> bytes:
@@ -80,26 +83,28 @@ class Model:
         A model `to_ship` is its own baseline.
         """
         saved = self._saved()
-        with suppress(ModelError):  # No model is shipped of a user's own kind of method.
+        if methods.is_built_in(self.method.name):
             shipped = self if to_ship else Model.shipped(self.method.name, self.preparation)
             saved = replace(saved, baseline=Baseline(shipped.calibration, shipped.fingerprint))
         return saved.to_bytes()
 
     @staticmethod
-    def from_bytes(data: bytes, *, source: object = "") -> "Model":
+    def from_bytes(data: bytes, *, method: MethodName | None = None, source: object = "") -> "Model":
         """Read what `to_bytes` wrote, in any release so far. Raises ModelError, naming `source`, for anything else."""
-        return Model.from_saved(SavedModel.from_bytes(data, source=source), source=source)
+        return Model.from_saved(SavedModel.from_bytes(data, source=source), method=method, source=source)
 
     @staticmethod
-    def from_saved(saved: SavedModel, *, source: object = "") -> "Model":
+    def from_saved(saved: SavedModel, *, method: MethodName | None = None, source: object = "") -> "Model":
         """Rebuild a model. One from before a revision of its method or preparation is migrated, with a warning."""
         with _interpreting(source):
-            kind, preparation_revision = methods.method_class(saved.method), REVISIONS[saved.preparation]
+            kind, preparation_revision = _kind_of(saved, method), REVISIONS[saved.preparation]
+            if saved.preparation_revision <= preparation_revision and not methods.is_built_in(saved.method):
+                return _users_own(saved, kind, source)
             if saved.revision > kind.revision or saved.preparation_revision > preparation_revision:
                 raise too_new(source)
             method_is_earlier = kind.is_earlier_state(saved.settings, saved.revision)
             if not method_is_earlier and saved.preparation_revision == preparation_revision:
-                return _unchanged(saved)
+                return _unchanged(saved, kind)
             model, outcome = _migrated(saved, method_is_earlier)
         _warn_once(f"{source or 'The model'} is from an earlier nasion, and was migrated. {outcome}")
         return model
@@ -109,25 +114,27 @@ class Model:
         archive.write_privately(Path(path), self.to_bytes())
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Model":
-        """Read a model that `save` or `nasion train` wrote."""
-        try:
-            data = Path(path).read_bytes()
-        except OSError as error:
-            raise ModelError(f"the model cannot be read ({error.strerror})", "Check the path.", path) from None
-        return Model.from_bytes(data, source=path)
+    def load(path: str | os.PathLike[str], method: MethodName | None = None) -> "Model":
+        """Read a model that `save` or `nasion train` wrote.
+
+        A file never causes code to be imported. If its method is neither built in nor installed, give as `method`
+        the class, or "package.module:Class".
+        """
+        return Model.from_saved(SavedModel.load(path), method=method, source=path)
 
     @staticmethod
     @cache
     def shipped(method: str = methods.DEFAULT, preparation: str = "default") -> "Model":
         """The model that comes with nasion for a built-in method, trained on simulated people."""
-        methods.method_class(method)
+        kind = methods.method_class(method)
+        if not methods.is_built_in(method):
+            raise _not_shipped(method)
         check_preparation(preparation)
         names = method.split("+")
         file = resources.files("nasion") / "data" / shipped_name(FUSIONS if len(names) > 1 else method, preparation)
         if len(names) == 1:
             with _interpreting(file):
-                return _unchanged(SavedModel.from_bytes(file.read_bytes(), source=file))
+                return _unchanged(SavedModel.from_bytes(file.read_bytes(), source=file), kind)
         parts = [Model.shipped(name, preparation).method for name in names]
         stored = archive.unpack(file.read_bytes())[0]["+".join(sorted(names))]
         fusion = Fusion(parts, *([stored[key][name] for name in names] for key in ("weights", "layouts")))
@@ -141,16 +148,21 @@ class Model:
 ModelLike = Model | str | os.PathLike[str]
 
 
-def choose_model(method: str | None = None, model: ModelLike | None = None, preparation: str | None = None) -> Model:
+def choose_model(
+    method: MethodName | None = None, model: ModelLike | None = None, preparation: str | None = None
+) -> Model:
     """The model that the options `--method`, `--model` and `--prepare` ask for. Raises ModelError if they clash."""
     if isinstance(method, Method) or isinstance(model, Method):
         remedy = "Give a built-in method's name, or as `model` what nasion.train(dataset, method) returns."
         raise ModelError("a bare method has no thresholds to decide with", remedy)
     if model is None:
-        return Model.shipped(method or methods.DEFAULT, preparation or "default")
-    chosen, source = (model, "") if isinstance(model, Model) else (Model.load(model), model)
-    if method not in (None, chosen.method.name):
-        raise ModelError(f"the model is for {chosen.method.name}, not {method}", "Leave out --method.", source)
+        name = methods.choose(method or methods.DEFAULT).name
+        if not methods.is_built_in(name):
+            raise _not_shipped(method)
+        return Model.shipped(name, preparation or "default")
+    chosen, source = (model, "") if isinstance(model, Model) else (Model.load(model, method), model)
+    if method and (name := methods.choose(method).name) != chosen.method.name:
+        raise _for_another(chosen.method.name, name)
     if preparation not in (None, chosen.preparation):
         cause = f"the model was trained with the {chosen.preparation} preparation, not {preparation}"
         raise ModelError(cause, "Leave out --prepare.", source)
@@ -162,9 +174,50 @@ def shipped_name(method: str, preparation: str) -> str:
     return f"{method}.{preparation}.npz"
 
 
-def _unchanged(saved: SavedModel) -> Model:
-    method = methods.method_class(saved.method).from_state(saved.settings, saved.arrays)
-    return Model(method, saved.calibration, saved.preparation, saved.trained_on)
+def _not_shipped(method: MethodName | None) -> ModelError:
+    typed = f"{method.__module__}:{method.__name__}" if isinstance(method, type) else method
+    remedy = f"Make one with `nasion train DATASET --method {typed} --out MODEL`, and add --model MODEL."
+    return ModelError(f"no model is shipped for {typed}", remedy, code="no-model")
+
+
+def _for_another(saved: str, named: str) -> ModelError:
+    remedy = "Leave out --method." if methods.is_built_in(saved) else f"Give --method the class of {saved}."
+    return ModelError(f"the model is for {saved}, not {named}", remedy)
+
+
+def _kind_of(saved: SavedModel, method: MethodName | None) -> type[Method]:
+    """The class that the user named, or else a built-in or installed one. What the file says is never imported."""
+    if method:
+        choice = methods.choose(method)
+        if not choice.answers_to(saved.method):
+            raise _for_another(saved.method, choice.name)
+        return choice.kind
+    try:
+        return methods.method_class(saved.method)
+    except ModelError as error:
+        if error.code != "unknown-method":
+            raise
+    typed = "+".join(part if methods.is_built_in(part) else "package.module:Class" for part in saved.method.split("+"))
+    cause = f"the model is for {saved.method!r}, which is neither built in nor installed"
+    raise ModelError(cause, f"Name the class with --method {typed}.", code="unnamed-method")
+
+
+def _unchanged(saved: SavedModel, kind: type[Method]) -> Model:
+    return Model(kind.from_state(saved.settings, saved.arrays), saved.calibration, saved.preparation, saved.trained_on)
+
+
+def _users_own(saved: SavedModel, kind: type[Method], source: object) -> Model:
+    """A model of a method that is not built in. No shipped one says how to migrate it or its thresholds."""
+    remedy = "Train it again with `nasion train`, and move any gallery to the new model with `nasion reencode`."
+    if saved.revision > kind.revision or kind.is_earlier_state(saved.settings, saved.revision):
+        raise ModelError(f"the model is for another revision of {saved.method}", remedy)
+    try:
+        model = _unchanged(saved, kind)
+    except (ValueError, KeyError, TypeError, RuntimeError) as error:
+        raise ModelError(f"{saved.method} cannot be rebuilt from the model ({error!r})", remedy) from None
+    if saved.preparation_revision < REVISIONS[saved.preparation]:
+        _warn_once(f"{source or 'The model'} has thresholds from before preparation was revised. {remedy}")
+    return model
 
 
 def _migrated(saved: SavedModel, method_is_earlier: bool) -> tuple[Model, str]:

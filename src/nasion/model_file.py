@@ -1,10 +1,12 @@
 """What a model's file holds, exactly as the release that wrote it left it."""
 
 import hashlib
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -95,6 +97,15 @@ class SavedModel:
             )
         except (ValueError, KeyError, TypeError):
             raise damaged(source) from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model's file. Raises ModelError if it cannot be read, or is something else."""
+        try:
+            data = Path(path).read_bytes()
+        except OSError as error:
+            raise ModelError(f"the model cannot be read ({error.strerror})", "Check the path.", path) from None
+        return cls.from_bytes(data, source=path)
 
 
 def with_fewer_names(data: bytes, keep: Callable[[list[str]], tuple[str, ...]], *, source: object = "") -> bytes | None:

@@ -45,7 +45,7 @@ def each(
     Only a few results wait in memory at a time. To run on a cluster, `function` is a module-level
     function or a `functools.partial` of one. With a `label`, the work shows as progress.
     """
-    results = _in_order(partial(_run_batch, function), items)
+    results = _in_order(partial(in_turn, function), items)
     return iter(track(results, label, len(items))) if label else results
 
 
@@ -56,6 +56,19 @@ def all_of(function: Callable[[_Item], _Result], items: Sequence[_Item], *, labe
         if isinstance(result, ScanError):
             raise result
         results.append(result)
+    return results
+
+
+def in_turn(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result | ScanError]:
+    """As `each`, but one item after another in this thread."""
+    results: list[_Result | ScanError] = []
+    for item in items:
+        try:
+            with one_blas_thread():
+                results.append(function(item))
+        except ScanError as error:
+            # A fresh error, because this one's traceback keeps the whole scan alive.
+            results.append(type(error)(*error.args))
     return results
 
 
@@ -134,18 +147,6 @@ def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
-
-
-def _run_batch(function: Callable[[_Item], _Result], batch: Sequence[_Item]) -> list[_Result | ScanError]:
-    results: list[_Result | ScanError] = []
-    for item in batch:
-        try:
-            with one_blas_thread():
-                results.append(function(item))
-        except ScanError as error:
-            # A fresh error, because this one's traceback keeps the whole scan alive.
-            results.append(type(error)(*error.args))
-    return results
 
 
 def _in_order(run: Callable[[Sequence[_Item]], list[_Result]], items: Sequence[_Item]) -> Iterator[_Result]:

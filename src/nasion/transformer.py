@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from nasion import parallel
 from nasion.errors import ScanError
 from nasion.face import Face
+from nasion.methods import MethodName
+from nasion.methods.batches import each_template
 from nasion.model import ModelLike, choose_model
 from nasion.readers import ScanLike
 
@@ -26,7 +27,7 @@ class FaceDescriptor(TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, method: str | None = None, *, model: ModelLike | None = None, preparation: str | None = None
+        self, method: MethodName | None = None, *, model: ModelLike | None = None, preparation: str | None = None
     ) -> None:
         self.method = method
         self.model = model
@@ -43,8 +44,12 @@ class FaceDescriptor(TransformerMixin, BaseEstimator):
         scans = list(X) if isinstance(X, Iterable) and not isinstance(X, str) else []
         if not scans:
             raise ScanError("there is no list of scans to describe", "Give a list of one or more.")
-        templates = np.array(parallel.all_of(model.encode, scans, label="Describing"), np.float32)
-        return templates[:, : templates.shape[1] - model.method.n_quality_elements]
+        templates = []
+        for result in each_template(model.method, model.prepare, scans, label="Describing"):
+            if isinstance(result, ScanError):
+                raise result
+            templates.append(result)
+        return model.method.features(np.stack(templates))[0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

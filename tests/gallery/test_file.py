@@ -8,7 +8,7 @@ from gallery import toy
 
 from nasion.errors import GalleryError
 from nasion.gallery import BusyError, Gallery, NotEnrolledError
-from nasion.gallery.enrolment import apply
+from nasion.gallery.enrolment import each_applicant
 from nasion.gallery.tables import FORMAT
 from nasion.model import Model
 
@@ -171,7 +171,7 @@ def test_removal_leaves_no_trace_however_the_file_has_been_shuffled(path, monkey
     gallery.enrol_all(entries)
     for person in rng.permutation(len(names))[:70]:
         gallery.identify(toy.scan(0))
-        stored = apply(gallery.model, entries[person])
+        [stored] = each_applicant(gallery.model, [entries[person]])
         traces = [stored.subject.encode()[:16], stored.template.tobytes()[:16], stored.digest]
         before = path.read_bytes()
         assert all(trace in before for trace in traces)

@@ -5,10 +5,12 @@ from importlib import resources
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 import nasion
 from nasion import methods
+from nasion.cli import app
 from nasion.gallery import ConflictError, Gallery
 
 SAMPLES = resources.files("nasion") / "data" / "samples"
@@ -62,3 +64,12 @@ def test_compare_draws_where_two_faces_differ(run_nasion, tmp_path):
     assert result.returncode == 1 and result.stdout.startswith("no match")
     with Image.open(image) as picture:
         assert picture.width > picture.height > 100
+
+
+@pytest.mark.parametrize(("place", "option"), [(0, "--reference-nose"), (1, "--probe-nose")])
+def test_compare_names_its_own_option_for_the_nose(tmp_path, place, option):
+    scans = [str(SAMPLES / "ada/neutral.png")] * 2
+    scans[place] = str(tmp_path / "cloud.npy")
+    np.save(scans[place], np.random.default_rng(0).uniform(0, 200, (5000, 3)))
+    with pytest.raises(nasion.NoFaceError, match=f"with {option} X,Y,Z"):
+        CliRunner().invoke(app, ["compare", *scans], catch_exceptions=False)

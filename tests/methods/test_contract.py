@@ -18,8 +18,10 @@ def faces():
     return [nasion.prepare(SAMPLES / name / f"{take}.png") for take in ("neutral", "happy") for name in PEOPLE]
 
 
-@pytest.fixture(scope="module", params=[*methods.NAMES, "regions+lin+lei"])
+@pytest.fixture(scope="module", params=[*methods.NAMES, "regions+lin+lei", "outside"])
 def model(request):
+    if request.param == "outside":
+        return request.getfixturevalue("outside_model")
     return nasion.Model.shipped(request.param)
 
 
@@ -31,6 +33,10 @@ def templates(model, faces):
 def test_templates_are_small_and_do_not_depend_on_threads(model, faces, templates):
     assert templates[0].nbytes <= 2048
     np.testing.assert_array_equal(list(parallel.each(model.encode, faces)), templates)
+
+
+def test_a_batch_gives_the_templates_of_its_faces(model, faces, templates):
+    np.testing.assert_allclose(model.method.encode_batch(faces[:3]), templates[:3], rtol=1e-3, atol=1e-4)
 
 
 def test_each_scan_matches_itself_and_no_other_person(model, templates):
@@ -64,7 +70,9 @@ def test_two_people_who_share_a_hole_do_not_match(model, faces):
 
 def test_a_saved_model_gives_the_same_templates_and_thresholds(model, faces, templates, tmp_path):
     model.save(tmp_path / "model.npz")
-    loaded = nasion.Model.load(tmp_path / "model.npz")
+    loaded = nasion.Model.load(
+        tmp_path / "model.npz", None if methods.is_built_in(model.method.name) else type(model.method)
+    )
     assert (loaded.fingerprint, loaded.calibration) == (model.fingerprint, model.calibration)
     np.testing.assert_array_equal(loaded.encode(faces[0]), templates[0])
 
@@ -74,8 +82,9 @@ def test_a_face_from_another_preparation_is_refused(model, faces):
         model.encode(replace(faces[0], preparation="paper"))
 
 
-def test_a_model_ships_for_the_papers_preparation_too(model):
+@pytest.mark.parametrize("name", [*methods.NAMES, "regions+lin+lei"])
+def test_a_model_ships_for_the_papers_preparation_too(name):
     scans = SAMPLES / "ada" / "neutral.png", SAMPLES / "ben" / "neutral.png"
-    paper = nasion.Model.shipped(model.method.name, "paper")
+    paper = nasion.Model.shipped(name, "paper")
     assert nasion.compare(scans[0], scans[0], model=paper).match
     assert not nasion.compare(*scans, model=paper).match

@@ -90,8 +90,9 @@ def enrol(
 @click.command("list")
 @options.gallery
 @click.option("--scans", is_flag=True, help="List each scan, with its ID.")
+@options.own_method
 @options.as_json
-def list_subjects(gallery: Path, scans: bool, as_json: bool) -> None:
+def list_subjects(gallery: Path, scans: bool, method: str | None, as_json: bool) -> None:
     """List who is enrolled.
 
     \b
@@ -103,7 +104,7 @@ def list_subjects(gallery: Path, scans: bool, as_json: bool) -> None:
     from nasion.gallery import Gallery
     from nasion.gallery.names import Spellings
 
-    people = Gallery(gallery)
+    people = Gallery(gallery, method=method)
     if as_json:
         for record in people.scans() if scans else people.subjects():
             print_json(asdict(record))
@@ -124,8 +125,9 @@ def list_subjects(gallery: Path, scans: bool, as_json: bool) -> None:
 @options.gallery
 @options.subject
 @click.option("--scan", type=int, metavar="ID", help="Only this scan; see `nasion list --scans`.")
+@options.own_method
 @options.as_json
-def remove(gallery: Path, subject: str, scan: int | None, as_json: bool) -> None:
+def remove(gallery: Path, subject: str, scan: int | None, method: str | None, as_json: bool) -> None:
     """Erase a person, or one of their scans.
 
     If the gallery's model was trained on them, it loses their name but keeps what it has learnt.
@@ -137,7 +139,7 @@ def remove(gallery: Path, subject: str, scan: int | None, as_json: bool) -> None
     """
     from nasion.gallery import Gallery
 
-    removed = Gallery(gallery).remove(subject, scan_id=scan)
+    removed = Gallery(gallery, method=method).remove(subject, scan_id=scan)
     if not removed:
         say(f"{subject} had no scan. The name is erased from the list of whom the gallery's model was trained on.")
     for gone in removed:
@@ -150,7 +152,8 @@ def remove(gallery: Path, subject: str, scan: int | None, as_json: bool) -> None
 @click.command()
 @options.gallery
 @click.argument("file", type=options.PATH, help="The new copy.")
-def backup(gallery: Path, file: Path) -> None:
+@options.own_method
+def backup(gallery: Path, file: Path, method: str | None) -> None:
     """Copy a gallery safely, even while it is in use. The copy is a gallery too.
 
     \b
@@ -159,7 +162,7 @@ def backup(gallery: Path, file: Path) -> None:
     """
     from nasion.gallery import Gallery
 
-    Gallery(gallery).backup(file)
+    Gallery(gallery, method=method).backup(file)
     say(f"Wrote {file}.")
 
 
@@ -170,6 +173,7 @@ def backup(gallery: Path, file: Path) -> None:
 @options.fpir
 @click.option("--force", is_flag=True, help="Allow thresholds below the default.")
 @options.raw
+@options.own_method
 @options.reading
 @options.scheduler
 @options.as_json
@@ -180,6 +184,7 @@ def calibrate(
     fpir: float | None,
     force: bool,
     raw: bool,
+    method: str | None,
     how: "ReadOptions",
     scheduler: str | None,
     as_json: bool,
@@ -195,7 +200,7 @@ def calibrate(
     """
     from nasion.gallery import Gallery
 
-    people = Gallery(gallery)
+    people = Gallery(gallery, method=method)
     entries = _entries(dataset, how, raw)
     with parallel.cluster(scheduler):
         report = people.calibrate([(entry.subject, entry.file) for entry in entries], fmr=fmr, fpir=fpir, force=force)

@@ -15,7 +15,9 @@ from nasion.cli.output import EXIT_ERROR, EXIT_NO_MATCH, complain, print_json, s
 from nasion.errors import NasionError, ScanError
 
 if TYPE_CHECKING:
+    from nasion.face import Face
     from nasion.gallery import Comparison, Identification
+    from nasion.model import Model
     from nasion.readers import ReadOptions, ScanFile
 
 
@@ -59,7 +61,7 @@ def compare(
     if image:
         _spare_scans(image, files)
     chosen = choose_model(method, model, preparation)
-    reference, probe = map(chosen.prepare, files)
+    reference, probe = (_prepared(chosen, file, side) for file, side in zip(files, pair.SIDES, strict=True))
     comparison = gallery.compare(reference, probe, model=chosen, fmr=fmr)
     if image:
         from nasion.report.faces import draw_difference
@@ -74,6 +76,7 @@ def compare(
 @click.argument("scans", type=options.PATH, nargs=-1, required=True, metavar="SCAN...", help="One, or a --burst.")
 @options.fmr
 @options.burst
+@options.own_method
 @options.reading
 @options.nose
 @options.as_json
@@ -83,6 +86,7 @@ def verify(
     scans: Sequence[Path],
     fmr: float | None,
     burst: bool,
+    method: str | None,
     how: "ReadOptions",
     as_json: bool,
 ) -> None:
@@ -97,7 +101,7 @@ def verify(
 
     if len(scans) > 1 and not burst:
         raise NasionError(f"{len(scans)} scans were given", "Give one, or add --burst to fuse them.")
-    people = Gallery(gallery)
+    people = Gallery(gallery, method=method)
     [probe] = scans_at(scans, how, burst)
     _conclude(people.verify(subject, probe, fmr=fmr), as_json)
 
@@ -109,6 +113,7 @@ def verify(
 @options.fpir
 @options.fmr
 @options.burst
+@options.own_method
 @options.reading
 @options.nose
 @options.as_json
@@ -119,6 +124,7 @@ def identify(
     fpir: float | None,
     fmr: float | None,
     burst: bool,
+    method: str | None,
     how: "ReadOptions",
     as_json: bool,
 ) -> None:
@@ -135,7 +141,7 @@ def identify(
     """
     from nasion.gallery import Gallery
 
-    people = Gallery(gallery)
+    people = Gallery(gallery, method=method)
 
     def decide(capture: Sequence[Path] | ScanError) -> "Identification":
         if isinstance(capture, ScanError):
@@ -164,6 +170,14 @@ def advise(advice: tuple[str, ...], scan: object = "") -> None:
     """Pass on what would make a scan better."""
     for line in advice:
         say(f"note: {scan}: {line}" if scan else f"note: {line}")
+
+
+def _prepared(model: "Model", file: "ScanFile", side: str) -> "Face":
+    """Here each scan has its own option for the nose."""
+    try:
+        return model.prepare(file)
+    except ScanError as error:
+        raise error.reworded({error.code: error.remedy.replace("--nose", f"--{side}-nose")}) from None
 
 
 def _spare_scans(image: Path, compared: "Sequence[ScanFile]") -> None:

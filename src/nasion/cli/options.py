@@ -37,7 +37,12 @@ landmarks = click.option(
     "--landmarks", metavar="FILE|frgc", help="Use this table's landmarks, or FRGC's 2D ones, not ours."
 )
 
-method = click.option("--method", metavar="NAME", help="regions (the default), lei, lin, icp, or several joined by +.")
+method = click.option(
+    "--method", metavar="NAME", help="regions (the default), lei, lin, icp, your package.module:Class, or a+b."
+)
+own_method = click.option(
+    "--method", metavar="NAME", help="The gallery's method, if it is a package.module:Class of your own."
+)
 model = click.option("--model", type=PATH, metavar="FILE", help="A model from `nasion train`.")
 preparation = click.option("--prepare", "preparation", metavar="default|paper", help="Prepare scans our way, or Lei's.")
 settings = click.option(

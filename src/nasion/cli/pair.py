@@ -9,7 +9,7 @@ import click
 if TYPE_CHECKING:
     from nasion.readers import ReadOptions
 
-_SIDES = ("reference", "probe")
+SIDES = ("reference", "probe")
 _OPTIONS: dict[str, dict[str, Any]] = {
     "units": {"metavar": "UNIT", "help": "--units for the {} alone."},
     "scale": {"type": float, "metavar": "MM", "help": "--scale for the {} alone."},
@@ -25,11 +25,11 @@ def reading_each(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(*, how: "ReadOptions", **others: Any) -> None:
-        own = [{name: others.pop(f"{side}_{name}") for name in _OPTIONS} for side in _SIDES]
+        own = [{name: others.pop(f"{side}_{name}") for name in _OPTIONS} for side in SIDES]
         command(how_each=[_overridden(how, given) for given in own], **others)
 
     # Click lists the option that was added last first.
-    for side in reversed(_SIDES):
+    for side in reversed(SIDES):
         for name, settings in reversed(_OPTIONS.items()):
             flag = f"--{side}-{name.replace('_', '-')}"
             click.option(flag, **settings | {"help": settings["help"].format(side)})(gathering)

@@ -48,16 +48,17 @@ def train(
     Examples:
       nasion train scans/ --out lab.model
       nasion train FRGC-2.0-dist/ --method lin --out lin.model
+      nasion train scans/ --method my_package.matcher:Matcher --out mine.model
       nasion enrol people.db ada ada.ply --model lab.model
     """
     from nasion import methods, training
     from nasion.datasets import open_dataset
     from nasion.datasets.landmarks import supply_landmarks
-    from nasion.model import Model
+    from nasion.model_file import SavedModel
 
     if out.exists():
         try:
-            Model.load(out)
+            SavedModel.load(out)
         except NasionError:
             raise NasionError("this is there already, and is not a model", "Give --out another name.", out) from None
     found = open_dataset(dataset, how, raw=raw)

@@ -25,9 +25,18 @@ if TYPE_CHECKING:
 @click.argument("source", help="A folder of depth frames, a recording, or `realsense` for a live camera.")
 @options.fpir
 @options.fmr
+@options.own_method
 @options.reading
 @options.as_json
-def watch(gallery: Path, source: str, fpir: float | None, fmr: float | None, how: "ReadOptions", as_json: bool) -> None:
+def watch(
+    gallery: Path,
+    source: str,
+    fpir: float | None,
+    fmr: float | None,
+    method: str | None,
+    how: "ReadOptions",
+    as_json: bool,
+) -> None:
     """Follow everyone in view, and give one verdict a visit. Ctrl-C stops it.
 
     \b
@@ -39,7 +48,7 @@ def watch(gallery: Path, source: str, fpir: float | None, fmr: float | None, how
     from nasion.gallery import Gallery
     from nasion.sources import open_frames
 
-    watching, verdicts, n_frames = Gallery(gallery).watch(fpir=fpir, fmr=fmr), Verdicts(as_json), 0
+    watching, verdicts, n_frames = Gallery(gallery, method=method).watch(fpir=fpir, fmr=fmr), Verdicts(as_json), 0
     with closing(open_frames(source, how)) as frames, _deferring_interrupts() as interrupts:
         try:
             for n_frames, frame in enumerate(frames, start=1):

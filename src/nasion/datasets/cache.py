@@ -47,8 +47,15 @@ def each_face(
     label: str = "Preparing faces",
 ) -> Iterator[_Result | ScanError]:
     """Like `prepared_faces`, but yield `function(face)`, computed by the worker that holds the face."""
-    work = partial(_apply, function, _Preparer.open(preparation, cropped, cache))
+    work = partial(_apply, function, face_source(preparation, cache, cropped=cropped))
     return parallel.each(work, entries, label=label)
+
+
+def face_source(
+    preparation: str = "default", cache: Folder | None = None, *, cropped: bool = False
+) -> Callable[[Entry], Face]:
+    """A function that gives an entry's face or raises ScanError, and that can be sent to a worker."""
+    return partial(_face, _Preparer.open(preparation, cropped, cache))
 
 
 @dataclass(frozen=True)
@@ -155,9 +162,13 @@ def _load(place: Path, scan: ScanFile) -> Face:
     return replace(Face.from_bytes(place.read_bytes()), source=str(scan.path))
 
 
-def _apply(function: Callable[[Face], _Result], preparer: _Preparer, entry: Entry) -> _Result:
+def _apply(function: Callable[[Face], _Result], face_of: Callable[[Entry], Face], entry: Entry) -> _Result:
+    return function(face_of(entry))
+
+
+def _face(preparer: _Preparer, entry: Entry) -> Face:
     face = preparer.kept(entry.file, preparer.place(entry.file)) if preparer.folder else preparer.fresh(entry.file)
-    return function(with_landmarks(face, entry.landmarks))
+    return with_landmarks(face, entry.landmarks)
 
 
 def _stored(preparer: _Preparer, entry: Entry) -> Path:

@@ -1,16 +1,14 @@
 """The methods that a benchmark runs: shipped models, the user's models, and the user's own classes."""
 
 import logging
-import sys
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from nasion import training
+from nasion import methods, training
 from nasion.datasets.cache import Folder, prepared_faces
 from nasion.datasets.dataset import counted, listed
 from nasion.errors import DatasetError, ModelError, ScanError
@@ -19,6 +17,7 @@ from nasion.evaluation.scoring import check_size
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.model import Model, ModelLike, choose_model
+from nasion.model_file import SavedModel
 
 MethodLike = str | Method | Model
 
@@ -40,10 +39,6 @@ class Contender:
     origin: str
     model: Model | None = None
 
-    def encode(self, face: Face) -> np.ndarray:
-        """The template of a prepared face."""
-        return np.asarray((self.model or self.method).encode(face))
-
     def check(self, protocol: Protocol) -> None:
         """Raise NasionError if the protocol is too large for the method, or tests people whom it has learnt from."""
         check_size(self.method, protocol)
@@ -63,9 +58,7 @@ class Contender:
         if not faces:
             raise next(iter(failures.values()))
         labels = np.unique([scan.subject for scan, _ in outcomes if scan.id not in failures], return_inverse=True)[1]
-        method = self.method.train(faces, labels)
-        if not isinstance(method, Method):
-            raise ModelError(f"training {self.method.name} gave no method", "Make `train` return the trained method.")
+        method = training.learn(self.method, faces, labels)
         origin = f"{self.origin}, trained on the protocol's {counted(len(faces), 'training scan')}"
         return replace(self, method=method, origin=origin), failures
 
@@ -75,17 +68,23 @@ def choose_contenders(
 ) -> list[Contender]:
     """What `evaluate`'s options ask for. `model` stands in for its method's name. Raises ModelError if they clash."""
     if model is not None:
-        own = choose_model(None, model, preparation)
-        if wanted and own.method.name not in wanted:
-            cause = f"the model is for {own.method.name}, which is not among the methods"
-            raise ModelError(cause, f"Leave out --method, or add --method {own.method.name}.")
-        wanted = [own if each == own.method.name else each for each in wanted] or [own]
+        held = (
+            SavedModel.load(model).method
+            if isinstance(model, str | os.PathLike)
+            else choose_model(None, model).method.name
+        )
+        named = [each for each in wanted if isinstance(each, str) and methods.choose(each).answers_to(held)]
+        own = choose_model(next(iter(named), None), model, preparation)
+        if wanted and not named:
+            cause = f"the model is for {held}, which is not among the methods"
+            raise ModelError(cause, f"Leave out --method, or add --method {held}.")
+        wanted = [own if each in named else each for each in wanted] or [own]
     return [_contender(each, preparation, settings) for each in wanted]
 
 
 def _contender(wanted: MethodLike, preparation: str | None, settings: Mapping[str, Any]) -> Contender:
     if isinstance(wanted, str):
-        return (_imported if ":" in wanted else _built_in)(wanted, preparation or "default", settings)
+        return _named(wanted, preparation or "default", settings)
     if not isinstance(wanted, Model | Method):
         raise ModelError(f"{wanted!r} is not a method", "Give a name, or an instance of a subclass of nasion.Method.")
     if settings:
@@ -97,28 +96,11 @@ def _contender(wanted: MethodLike, preparation: str | None, settings: Mapping[st
     return Contender(model.method, model.preparation, origin, model)
 
 
-def _built_in(name: str, preparation: str, settings: Mapping[str, Any]) -> Contender:
+def _named(name: str, preparation: str, settings: Mapping[str, Any]) -> Contender:
     method, model = training.starting_point(name, preparation, settings)
+    if not methods.is_built_in(method.name):
+        return Contender(method, preparation, f"the class {name}")
     if not model:
         _log.warning("With these settings %s starts untrained, without what the shipped model has learnt.", name)
     origin = "the shipped model, trained on simulated people" if model else "built in, without a shipped model"
     return Contender(method, preparation, origin, model)
-
-
-def _imported(address: str, preparation: str, settings: Mapping[str, Any]) -> Contender:
-    module, _, name = address.partition(":")
-    # A console script, unlike `python -m`, does not look in the current folder.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    try:
-        kind = getattr(import_module(module), name)
-    except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
-        remedy = "Write it as package.module:Class, installed or in the current folder."
-        raise ModelError(f"the method cannot be imported ({error})", remedy, address) from None
-    remedy = "Subclass nasion.Method with `encode` and `compare`, and take any settings as keyword arguments."
-    if not (isinstance(kind, type) and issubclass(kind, Method)):
-        raise ModelError("this is not a method", remedy, address)
-    try:
-        return Contender(kind.from_state(settings, {}), preparation, f"the class {address}")
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"the method cannot be made ({error})", remedy, address) from None

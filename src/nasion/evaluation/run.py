@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from nasion import methods
-from nasion.datasets import DatasetLike, open_dataset
-from nasion.datasets.cache import Folder, each_face
+from nasion.datasets import DatasetLike, Entry, open_dataset
+from nasion.datasets.cache import Folder, face_source
 from nasion.errors import ScanError
 from nasion.evaluation.contenders import Contender, MethodLike, choose_contenders
 from nasion.evaluation.importing import read_scores
@@ -24,7 +24,7 @@ from nasion.evaluation.protocols import choose_protocol
 from nasion.evaluation.scoring import score_protocol
 from nasion.evaluation.table import ScoreTable
 from nasion.face import Face
-from nasion.methods.base import Method
+from nasion.methods.batches import each_encoded
 from nasion.model import ModelLike
 
 _log = logging.getLogger(__name__)
@@ -131,7 +131,7 @@ def _run(contender: Contender, protocol: Protocol, seed: int, cache: Folder | No
         search_threshold = contender.model.calibration.search_threshold(protocol.shape[1])
     metrics = measure(table, threshold=threshold, search_threshold=search_threshold, seed=seed)
 
-    name = type(contender.method).__name__ if contender.method.name == Method.name else contender.method.name
+    name = contender.method.name
     seconds = encoded - started, time.perf_counter() - encoded
     _log.info("%s: %.1f s to prepare and encode, %.1f s to score and measure.", name, *seconds)
     return Result(name, contender.origin, metrics, table, contender, untrained | failures, notes)
@@ -142,8 +142,8 @@ def _encode_all(
 ) -> tuple[dict[str, np.ndarray], dict[str, bytes], dict[str, ScanError]]:
     """By scan id: the templates, the digests of their faces, and why the other scans failed."""
     templates, digests, failures = {}, {}, {}
-    work = partial(_encode, contender)
-    outcomes = each_face(work, protocol.scans, contender.preparation, cache, cropped=protocol.dataset.cropped)
+    work = partial(_with_digest, face_source(contender.preparation, cache, cropped=protocol.dataset.cropped))
+    outcomes = each_encoded(contender.method, work, protocol.scans, label="Preparing faces")
     for scan, outcome in zip(protocol.scans, outcomes, strict=True):
         if isinstance(outcome, ScanError):
             _log.warning("Counted as failed: %s", outcome)
@@ -156,8 +156,9 @@ def _encode_all(
     return templates, digests, failures
 
 
-def _encode(contender: Contender, face: Face) -> tuple[np.ndarray, bytes]:
-    return contender.encode(face), hashlib.sha256(face.depth.tobytes()).digest()
+def _with_digest(face_of: Callable[[Entry], Face], scan: Entry) -> tuple[Face, bytes]:
+    face = face_of(scan)
+    return face, hashlib.sha256(face.depth.tobytes()).digest()
 
 
 def _from_file(path: Path, protocol: Protocol, seed: int) -> Result:

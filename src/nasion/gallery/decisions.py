@@ -9,6 +9,7 @@ import numpy as np
 from nasion.calibration import DEFAULT_FMR
 from nasion.errors import NasionError
 from nasion.face import Face
+from nasion.methods import MethodName
 from nasion.model import Model, ModelLike, choose_model
 from nasion.readers import ScanLike
 
@@ -112,7 +113,7 @@ def compare(
     reference: ScanLike | Face,
     probe: ScanLike | Face,
     *,
-    method: str | None = None,
+    method: MethodName | None = None,
     model: ModelLike | None = None,
     preparation: str | None = None,
     fmr: float | None = None,

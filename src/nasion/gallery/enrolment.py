@@ -1,8 +1,9 @@
 """What a scan must pass to be enrolled."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from nasion.face import Face, Quality
 from nasion.gallery.decisions import Candidate
 from nasion.gallery.search import Search
 from nasion.gallery.surface import pack_surface
+from nasion.methods.batches import each_encoded
 from nasion.model import Model
 from nasion.preparation import measured_surface
 from nasion.readers import ScanLike, as_scan
@@ -64,8 +66,14 @@ class Applicant:
     quality: Quality
 
 
-def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
-    """Do all the work on a subject's scan that needs no gallery. Raises ScanError if it cannot be enrolled."""
+def each_applicant(model: Model, entries: Sequence[tuple[str, ScanLike]]) -> Iterator[Applicant | ScanError]:
+    """Do all the work on each subject's scan that needs no gallery, or say why it cannot be enrolled."""
+    for result in each_encoded(model.method, partial(_apply, model), entries, label="Enrolling"):
+        yield result if isinstance(result, ScanError) else result[1](template=result[0])
+
+
+def _apply(model: Model, entry: tuple[str, ScanLike]) -> tuple[Face, partial[Applicant]]:
+    """The face, and the applicant but for its template."""
     subject, given = entry
     if isinstance(given, Face):
         raise ScanError("a prepared face cannot be enrolled", "Give the scan that it came from.", given.source)
@@ -77,7 +85,7 @@ def apply(model: Model, entry: tuple[str, ScanLike]) -> Applicant:
         raise ScanError(cause, remedy, scan.source, "several-faces")
     digest = hashlib.sha256(scan.points.data).digest()
     surface = pack_surface(measured_surface(scan, face))
-    return Applicant(subject, scan.source, digest, model.encode(face), surface, face.quality)
+    return face, partial(Applicant, subject, scan.source, digest, surface=surface, quality=face.quality)
 
 
 class Screening:

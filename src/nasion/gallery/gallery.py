@@ -6,17 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from nasion import parallel
 from nasion.errors import GalleryError, NasionError, ScanError
 from nasion.face import Face
 from nasion.gallery import thresholds
 from nasion.gallery.decisions import Comparison, Identification, Probe, error_rate
-from nasion.gallery.enrolment import Applicant, Enrolment, Screening, apply
+from nasion.gallery.enrolment import Applicant, Enrolment, Screening, each_applicant
 from nasion.gallery.file import BusyError, GalleryFile
 from nasion.gallery.names import Spellings, escaped, subject_name
 from nasion.gallery.reencoding import ModelKeeper, check_room, reencode, without_erased_names
@@ -24,6 +22,7 @@ from nasion.gallery.roll import Roll
 from nasion.gallery.search import Indexes, Search
 from nasion.gallery.tables import NotEnrolledError, StoredScan, Subject, Tables
 from nasion.gallery.watch import Watch
+from nasion.methods import MethodName
 from nasion.model import Model, ModelLike, choose_model
 from nasion.readers import ScanLike
 
@@ -46,6 +45,7 @@ class Gallery:
     path : the gallery's file
     method, model, preparation : optional
         What a new gallery is to use; by default the shipped `regions`. An existing one must agree with them.
+        A method of your own that is not installed must be named every time, by its class or "package.module:Class".
 
     Raises
     ------
@@ -57,7 +57,7 @@ class Gallery:
         self,
         path: str | os.PathLike[str],
         *,
-        method: str | None = None,
+        method: MethodName | None = None,
         model: ModelLike | None = None,
         preparation: str | None = None,
     ) -> None:
@@ -226,7 +226,7 @@ class Gallery:
         return report
 
     def reencode(
-        self, *, method: str | None = None, model: ModelLike | None = None, preparation: str | None = None
+        self, *, method: MethodName | None = None, model: ModelLike | None = None, preparation: str | None = None
     ) -> None:
         """Move everyone to another model, from their stored faces, in one transaction. Strictness carries over."""
         if method is None and model is None:
@@ -258,7 +258,7 @@ class Gallery:
         # The fewest there can be: a batch that is run again brings scans that the gallery already has.
         n_scans = Counter(subject for subject, _ in named) | n_held
         check_room(model, n_scans.total(), self._file.name)
-        return model, parallel.each(partial(apply, model), named, label="Enrolling")
+        return model, each_applicant(model, named)
 
     def _admit(
         self, tables: Tables, model: Model, applicants: Sequence[Applicant], force: bool

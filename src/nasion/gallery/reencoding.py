@@ -6,14 +6,15 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from nasion import parallel
-from nasion.errors import GalleryError, ScanError
+from nasion import methods, parallel
+from nasion.errors import GalleryError, ModelError, ScanError
+from nasion.face import Face
 from nasion.gallery.file import GalleryFile, MemoryCopy, ReadOnlyError
 from nasion.gallery.names import without
 from nasion.gallery.surface import StoredSurface
 from nasion.gallery.tables import Tables
+from nasion.methods import MethodName
+from nasion.methods.batches import each_template
 from nasion.model import Model, ModelLike, choose_model
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,9 @@ _SURFACES_IN_MEMORY = 256
 class ModelKeeper:
     """Finds the model that a gallery's file calls for, and holds it against the one that the user asked for."""
 
-    def __init__(self, file: GalleryFile, method: str | None, model: ModelLike | None, preparation: str | None) -> None:
+    def __init__(
+        self, file: GalleryFile, method: MethodName | None, model: ModelLike | None, preparation: str | None
+    ) -> None:
         self._file, self._method, self._preparation = file, method, preparation
         self.given = None if model is None else choose_model(method, model, preparation)
         self._lock = threading.Lock()
@@ -63,7 +66,13 @@ class ModelKeeper:
         """As `current`, or the model to begin with if there is no gallery yet."""
         if self._file.exists():
             return self.current(to_write=to_write)
-        return self._use(choose_model(self._method, self.given, self._preparation))
+        try:
+            return self._use(choose_model(self._method, self.given, self._preparation))
+        except ModelError as error:
+            if error.code != "no-model":
+                raise
+            cause = f"there is no such gallery yet, and {error.cause}"
+            raise ModelError(cause, error.remedy, self._file.name, error.code) from None
 
     def reading(self) -> AbstractContextManager[Tables]:
         """The tables that go with the `current` model."""
@@ -102,27 +111,29 @@ class ModelKeeper:
     def _called_for(self, tables: Tables) -> tuple[Model, bool]:
         """The gallery's model, and whether that is the user's own."""
         settings, given = tables.settings, self.given
-        if self._method not in (None, settings.method) or self._preparation not in (None, settings.preparation):
-            raise self._mismatch(f"{settings.method} with the {settings.preparation} preparation")
+        is_other_method = self._method and not methods.choose(self._method).answers_to(settings.method)
+        if is_other_method or self._preparation not in (None, settings.preparation):
+            raise self._mismatch(f"{settings.method} with the {settings.preparation} preparation", settings.method)
         carried = tables.carried_model()
         if given and tables.is_ready_for(given):
             return given, carried is not None
         if carried is None:
             model = Model.shipped(settings.method, settings.preparation)
         elif given is None or carried.baseline:
-            model = Model.from_saved(carried, source=f"The model in {tables.name}")
+            model = Model.from_saved(carried, method=self._method, source=f"The model in {tables.name}")
         elif given.was_saved_as(carried):
-            # A user's own kind of method cannot be rebuilt from a file, and only they can calibrate it.
+            # Only the user can calibrate a method of their own.
             logger.warning(f"{tables.name}: your model's thresholds may be from before a revision. Train it again.")
             model = given
         else:
-            raise self._mismatch("another model")
+            raise self._mismatch("another model", settings.method)
         if given and given.fingerprint != model.fingerprint:
-            raise self._mismatch("another model")
+            raise self._mismatch("another model", settings.method)
         return model, carried is not None
 
-    def _mismatch(self, made_with: str) -> GalleryError:
-        remedy = "Leave out --method, --model and --prepare, or change it with `nasion reencode`."
+    def _mismatch(self, made_with: str, method: str) -> GalleryError:
+        leave_out = "Leave out --method," if methods.is_built_in(method) else "Give --method its class and leave out"
+        remedy = f"{leave_out} --model and --prepare, or change it with `nasion reencode`."
         return GalleryError(f"the gallery was made with {made_with}", remedy, self._file.name, "other-model")
 
 
@@ -135,7 +146,7 @@ def reencode(tables: Tables, model: Model, *, carry: bool) -> None:
     starts = range(0, len(scans), _SURFACES_IN_MEMORY)
     for start in parallel.track(starts, "Encoding again", len(starts)):
         batch = scans[start : start + _SURFACES_IN_MEMORY]
-        results = parallel.each(partial(_encode, model), [tables.surface(scan) for scan in batch])
+        results = each_template(model.method, partial(_prepare, model), [tables.surface(scan) for scan in batch])
         for scan, result in zip(batch, results, strict=True):
             if isinstance(result, ScanError):
                 logger.warning(f"{result.source}: {result.cause}. It is kept but not used; enrol them again.")
@@ -154,8 +165,8 @@ def without_erased_names(model: Model, tables: Tables) -> Model:
     return replace(model, trained_on=carried.trained_on) if carried else model
 
 
-def _encode(model: Model, surface: StoredSurface) -> np.ndarray:
-    return model.encode(surface.scan())
+def _prepare(model: Model, surface: StoredSurface) -> Face:
+    return model.prepare(surface.scan())
 
 
 def check_room(model: Model, n_scans: int, gallery: str) -> None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nasion import parallel
 from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, MIN_ERRORS, Calibration, just_above
 from nasion.errors import DatasetError, ScanError
 from nasion.gallery.names import visible
+from nasion.methods.batches import each_template
 from nasion.model import Model
 from nasion.readers import ScanLike
 
@@ -113,7 +113,7 @@ def _encoded(
     model: Model, entries: Sequence[tuple[str, ScanLike]]
 ) -> tuple[np.ndarray, np.ndarray, tuple[ScanError, ...]]:
     """Stacked templates, their subjects numbered from 0, and the failures."""
-    results = list(parallel.each(model.encode, [scan for _, scan in entries], label="Encoding"))
+    results = list(each_template(model.method, model.prepare, [scan for _, scan in entries], label="Encoding"))
     failures = tuple(result for result in results if isinstance(result, ScanError))
     subjects = [entry[0] for entry, result in zip(entries, results, strict=True) if not isinstance(result, ScanError)]
     if len(set(subjects)) < 2:

@@ -20,11 +20,12 @@ class Method(ABC):
 
     Attributes
     ----------
-    name : what `--method` calls it
+    name : what files and reports call it. Unless the class sets one, it is the name of the class.
     revision : raised whenever the same state would give other templates or scores
     block_size : how many subjects one index holds. A gallery keeps an index for each block of subjects and
         rebuilds only the blocks that change. None if a subject's score depends on who else is enrolled.
     max_scans : how many scans a gallery may hold, or None if there is no limit
+    batch_size : the most faces that `encode_batch` is given at once
     n_quality_elements : how many elements at the end of a template describe the scan, and not the person
     """
 
@@ -32,7 +33,14 @@ class Method(ABC):
     revision: ClassVar[int] = 1
     block_size: int | None = 4096
     max_scans: int | None = None
+    batch_size: int = 1
     n_quality_elements: int = 0
+
+    def __init_subclass__(cls) -> None:
+        # An inherited name would let one class open the galleries of another.
+        super().__init_subclass__()
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         """Return a method that has learnt from `faces`; `labels` is (n,) int, numbering their subjects from 0."""
@@ -41,6 +49,16 @@ class Method(ABC):
     @abstractmethod
     def encode(self, face: Face) -> np.ndarray:
         """Return the face's template: a vector of the same length and dtype for every face."""
+
+    def encode_batch(self, faces: Sequence[Face]) -> np.ndarray:
+        """Return what `encode` would for each face, stacked. Override it, and raise `batch_size`, if that is faster."""
+        return np.stack([self.encode(face) for face in faces])
+
+    def features(self, templates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Split stacked templates into what describes the person and what describes the scan, each (n, k) float32."""
+        rows = templates.reshape(len(templates), -1).astype(np.float32)
+        n_features = rows.shape[1] - self.n_quality_elements
+        return rows[:, :n_features], rows[:, n_features:]
 
     @abstractmethod
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
 from nasion.methods.base import Method
+from nasion.methods.batches import templates_of
 
 # A template's dtype and length.
 Layout = tuple[str, int]
@@ -26,7 +27,7 @@ class Fusion(Method):
 
     Attributes
     ----------
-    parts : built-in methods, each at most once
+    parts : methods, each at most once
     weights, layouts : one for each part, from training
     """
 
@@ -34,11 +35,20 @@ class Fusion(Method):
     weights: Sequence[float] = ()
     layouts: Sequence[Layout] = ()
 
+    # The classes that the user has named, which a saved state could not lead to.
+    _known: ClassVar[Mapping[str, type[Method]]] = {}
+
+    @classmethod
+    def of(cls, kinds: Sequence[type[Method]]) -> type["Fusion"]:
+        """A class that can rebuild fusions of these, whether they are built in or not."""
+        return type(cls.__name__, (cls,), {"_known": {kind.name: kind for kind in kinds}})
+
     def __post_init__(self) -> None:
         self.name = "+".join(part.name for part in self.parts)
         self.max_scans = min((part.max_scans for part in self.parts if part.max_scans), default=None)
         sizes = [part.block_size or 0 for part in self.parts]
         self.block_size = min(sizes) or None
+        self.batch_size = max(part.batch_size for part in self.parts)
 
     def train(self, faces: Sequence[Face], labels: np.ndarray) -> Self:
         """Train the parts on two thirds of the people, and weigh them on the rest."""
@@ -47,16 +57,25 @@ class Fusion(Method):
         if len(np.unique(labels[weighing])) < 2:
             raise ModelError(f"too few people have two scans to train {self.name}", "Scan more people twice.")
         parts = [part.train(_Some(faces, others), np.unique_inverse(labels[others])[1]) for part in self.parts]
-        templates = [np.stack([part.encode(faces[place]) for place in weighing]) for part in parts]
+        templates = [templates_of(part, _Some(faces, weighing)) for part in parts]
         scores = [part.compare(own, own) for part, own in zip(parts, templates, strict=True)]
         weights = fusion_weights(*score_vectors(scores, labels[weighing])).tolist()
         return replace(self, parts=parts, weights=weights, layouts=[layout_of(own[0]) for own in templates])
 
     def encode(self, face: Face) -> np.ndarray:
+        return self.encode_batch([face])[0]
+
+    def encode_batch(self, faces: Sequence[Face]) -> np.ndarray:
         if not self.weights:
             remedy = f"Train it with `nasion train DATASET --method {self.name} --out MODEL`, and pass --model MODEL."
             raise ModelError(f"{self.name} has not been trained with these settings", remedy)
-        return np.concatenate([part.encode(face).view(np.uint8) for part in self.parts])
+        return np.hstack([np.ascontiguousarray(templates_of(part, faces)).view(np.uint8) for part in self.parts])
+
+    def features(self, templates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The parts' own, side by side."""
+        shares = zip(self.parts, self._split(templates), strict=True)
+        of_person, of_scan = zip(*(part.features(own) for part, own in shares), strict=True)
+        return np.hstack(of_person), np.hstack(of_scan)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         shares = zip(self.parts, self._split(references), self._split(probes), strict=True)
@@ -88,14 +107,15 @@ class Fusion(Method):
         names = settings["parts"]
         if unknown := settings.keys() - {"parts", "revisions", "weights", "layouts", *names}:
             raise ValueError(f"{min(unknown)} is not one of its methods, whose settings go in JSON under their names")
-        kinds = map(methods.method_class, names)
+        kinds = map(cls._kind, names)
         parts = [kind.from_state(settings.get(kind.name, {}), part_of(arrays, kind.name)) for kind in kinds]
-        return cls(parts, settings.get("weights", ()), settings.get("layouts", ()))
+        # Of the plain class, which can be pickled for a cluster.
+        return cast(Self, Fusion(parts, settings.get("weights", ()), settings.get("layouts", ())))
 
     @classmethod
     def is_earlier_state(cls, settings: Mapping[str, Any], revision: int) -> bool:
         """It is if any part's is. Raises ModelError if a part's is from a later revision."""
-        parts = list(zip(map(methods.method_class, settings["parts"]), settings["revisions"], strict=True))
+        parts = list(zip(map(cls._kind, settings["parts"]), settings["revisions"], strict=True))
         if any(saved > kind.revision for kind, saved in parts):
             raise ModelError("the model comes from a newer nasion", "Upgrade nasion.")
         return revision < cls.revision or any(saved < kind.revision for kind, saved in parts)
@@ -118,6 +138,10 @@ class Fusion(Method):
                 part = standard
             parts.append(part)
         return replace(shipped, parts=parts)
+
+    @classmethod
+    def _kind(cls, name: str) -> type[Method]:
+        return cls._known.get(name) or methods.method_class(name)
 
     def _split(self, templates: np.ndarray) -> list[np.ndarray]:
         """Stacked templates as each part's own."""

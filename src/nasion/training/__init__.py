@@ -17,8 +17,10 @@ from nasion.datasets.dataset import counted
 from nasion.datasets.frgc import TRAINING_PARTITION
 from nasion.errors import DatasetError, ModelError
 from nasion.methods.base import Method
+from nasion.methods.batches import templates_of
 from nasion.model import Model
 from nasion.training import thresholds
+from nasion.training.learner import check_saving, learn, starting_point
 from nasion.training.thresholds import Trial
 
 MIN_SUBJECTS = 8
@@ -47,9 +49,9 @@ def train(
 
     Parameters
     ----------
-    method : a built-in method, several joined by "+", or a `Method` of your own
+    method : a method's name or "package.module:Class", several of those joined by "+", or a `Method`
     preparation : "default" or "paper"
-    settings : a built-in method's settings. Unless they differ from the shipped model's, training starts from it.
+    settings : those of a method that is named. Unless they differ from a shipped model's, training starts from it.
     seed : decides who is held out with whom
     cache : a folder that keeps the prepared faces. Without one, they are deleted at the end.
 
@@ -58,7 +60,8 @@ def train(
     DatasetError
         If fewer than `MIN_SUBJECTS` people have a usable scan, or nobody has two.
     ModelError
-        If the method or a setting is unknown, or the method cannot learn from these scans.
+        If the method or a setting is unknown, the method cannot learn from these scans, or it is named and
+        would not be the same once saved and loaded.
     """
     start, shipped = starting_point(method, preparation, settings or {})
     dataset = open_dataset(dataset)
@@ -71,26 +74,11 @@ def train(
         _check_enough(faces.entries, dataset)
         subjects = sorted({entry.subject for entry in faces.entries})
         _log.info("Training on %s of %s.", counted(len(faces), "scan"), counted(len(subjects), "subject"))
-        trained = start.train(faces, _labels(faces))
-        calibration = _calibrate(start, shipped, faces, np.random.default_rng(seed))
+        trained = learn(start, faces, _labels(faces))
+        if isinstance(method, str) and not methods.is_built_in(method):
+            check_saving(trained, faces, methods.choose(method).kind)
+        calibration = _calibrate(start, shipped, faces, np.random.default_rng(seed), has_learnt=trained is not start)
     return Model(trained, calibration, preparation, trained_on=() if trained is start else tuple(subjects))
-
-
-def starting_point(method: str | Method, preparation: str, settings: Mapping[str, Any]) -> tuple[Method, Model | None]:
-    """The method to train, and the shipped model if it is that one's."""
-    if not isinstance(method, str):
-        if settings:
-            raise ModelError("settings are for built-in methods", "Give them to your method when you make it.")
-        return method, None
-    kind = methods.method_class(method)
-    shipped = Model.shipped(method, preparation)
-    if settings.items() <= shipped.method.state()[0].items():
-        return shipped.method, shipped
-    parts = {"parts": method.split("+")} if "+" in method else {}
-    try:
-        return kind.from_state({**parts, **settings}, {}), None
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"{method} cannot take these settings ({error})", "See its page in the docs.") from None
 
 
 def _training_entries(dataset: Dataset) -> Sequence[Entry]:
@@ -112,13 +100,15 @@ def _labels(faces: CachedFaces) -> np.ndarray:
     return np.unique([entry.subject for entry in faces.entries], return_inverse=True)[1]
 
 
-def _calibrate(start: Method, shipped: Model | None, faces: CachedFaces, rng: np.random.Generator) -> Calibration:
+def _calibrate(
+    start: Method, shipped: Model | None, faces: CachedFaces, rng: np.random.Generator, *, has_learnt: bool
+) -> Calibration:
     """Cross-fit: train again without each fold of people in turn, and score that fold's pairs."""
     labels = _labels(faces)
-    folds = _folds(labels.max() + 1, rng)
+    folds = _folds(labels.max() + 1, rng, _MAX_FOLDS if has_learnt else 1)
     samples = [faces.take(_sample(labels, fold, rng)) for fold in folds]
     rests = [faces.take(np.flatnonzero(~np.isin(labels, fold)).tolist()) for fold in folds]
-    fitted = [start.train(rest, _labels(rest)) for rest in parallel.track(rests, "Setting thresholds", len(rests))]
+    fitted = [learn(start, rest, _labels(rest)) for rest in parallel.track(rests, "Setting thresholds", len(rests))]
     trial = _trial(fitted, samples)
     if shipped:
         calibration = thresholds.recalibrated(trial, _trial([start] * len(folds), samples), shipped.calibration)
@@ -128,9 +118,9 @@ def _calibrate(start: Method, shipped: Model | None, faces: CachedFaces, rng: np
     return calibration
 
 
-def _folds(n_subjects: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _folds(n_subjects: int, rng: np.random.Generator, max_folds: int) -> list[np.ndarray]:
     """Groups of subjects to hold out: everybody in turn, unless fewer make enough pairs."""
-    n_folds = min(max(n_subjects // _MIN_FOLD_SUBJECTS, 2), _MAX_FOLDS)
+    n_folds = min(max(n_subjects // _MIN_FOLD_SUBJECTS, 2), max_folds)
     folds = [fold[:_MAX_FOLD_SUBJECTS] for fold in np.array_split(rng.permutation(n_subjects), n_folds)]
     return folds[: math.ceil((_MAX_FOLD_SUBJECTS / len(folds[0])) ** 2)]
 
@@ -144,8 +134,11 @@ def _sample(labels: np.ndarray, fold: np.ndarray, rng: np.random.Generator) -> l
 def _trial(fitted: Sequence[Method], samples: Sequence[CachedFaces]) -> Trial:
     genuine, impostor, n_strangers = [], [], 0
     for method, faces in zip(fitted, samples, strict=True):
-        templates, labels = np.stack([method.encode(face) for face in faces]), _labels(faces)
-        scores = method.compare(templates, templates)
+        templates, labels = templates_of(method, faces), _labels(faces)
+        scores = np.asarray(method.compare(templates, templates))
+        if scores.shape != (len(faces), len(faces)):
+            cause = f"{method.name} gave scores of shape {scores.shape} for {len(faces)} probes and as many references"
+            raise ModelError(cause, "Return a row for each probe and a column for each reference.")
         same = labels[:, None] == labels
         genuine.append(scores[same & ~np.eye(len(labels), dtype=bool)])
         impostor.append(scores[~same])
