@@ -14,6 +14,7 @@ import nasion
 from nasion import archive, parallel, readers
 from nasion.datasets.dataset import Entry
 from nasion.datasets.landmarks import with_landmarks
+from nasion.datasets.remedies import REMEDIES
 from nasion.errors import NoFaceError, ScanError
 from nasion.face import Face
 from nasion.preparation import REVISIONS, check_preparation, prepare
@@ -129,7 +130,10 @@ class _Preparer:
         return cls(preparation, cropped, folder)
 
     def fresh(self, scan: ScanFile) -> Face:
-        return prepare(scan, preparation=self.preparation, cropped=self.cropped)
+        try:
+            return prepare(scan, preparation=self.preparation, cropped=self.cropped)
+        except ScanError as error:
+            raise error.reworded(REMEDIES) from None
 
     def place(self, scan: ScanFile) -> Path:
         """The file for a scan's face, named after everything that decides what the face will be."""

@@ -75,6 +75,21 @@ class Dataset:
         """Every subject once, in the order of their first scans."""
         return tuple(dict.fromkeys(entry.subject for entry in self.entries))
 
+    @property
+    def title(self) -> str:
+        """What to call it in a report: its name without the path, and whether `nasion simulate` made its scans."""
+        root = self.root.resolve()
+        name = root.parent.name if root.name.lower() == "manifest.csv" else root.name
+        folders = {Path(entry.file.path).parent for entry in self.entries}
+        simulated = [_is_simulated(folder.resolve()) for folder in folders]
+        return f"{name} ({'' if all(simulated) else 'partly '}simulated)" if any(simulated) else name
+
+    @property
+    def size(self) -> str:
+        """How large it is, as in "25 scans of 7 subjects"."""
+        people = "" if self.kind == "flat" else f" of {counted(len(self.subjects), 'subject')}"
+        return f"{counted(len(self.entries), 'scan')}{people}"
+
     def with_tags(self, tags: Mapping[str, Mapping[str, str]], note: str) -> "Dataset":
         """The same dataset with more tags, given by entry id, and a note of where they came from."""
         entries = tuple(replace(entry, tags={**entry.tags, **tags.get(entry.id, {})}) for entry in self.entries)
@@ -82,8 +97,7 @@ class Dataset:
 
     def describe(self) -> str:
         """Say what was found, in a few lines for people."""
-        people = "" if self.kind == "flat" else f" of {counted(len(self.subjects), 'subject')}"
-        lines = [f"Found {TITLES[self.kind]} at {self.root}: {counted(len(self.entries), 'scan')}{people}."]
+        lines = [f"Found {TITLES[self.kind]} at {self.root}: {self.size}."]
         for heading, values in (
             ("Roles", [entry.role for entry in self.entries]),
             ("Partitions", [entry.tags.get("partition") for entry in self.entries]),
@@ -93,6 +107,11 @@ class Dataset:
         if self.n_skipped:
             lines.append(f"Skipped {counted(self.n_skipped, 'other file')}.")
         return "\n".join([*lines, *self.notes])
+
+
+def _is_simulated(folder: Path) -> bool:
+    """`nasion simulate` leaves a notice at the top of all that it makes."""
+    return any((each / "SIMULATED.txt").is_file() for each in (folder, *folder.parents))
 
 
 def tidy_tags(tags: Mapping[str, str]) -> dict[str, str]:

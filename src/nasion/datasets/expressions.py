@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from pathlib import Path
 
 from nasion.datasets.databases import stem
 from nasion.datasets.dataset import Dataset, counted, tidy_tags
@@ -41,7 +42,7 @@ def with_labels(dataset: Dataset, path: str | os.PathLike[str]) -> Dataset:
     if not tags:
         example = stem(dataset.entries[0].id)
         raise DatasetError("no row names a scan of the dataset", f"Name scans as in {example}.", path)
-    return dataset.with_tags(tags, f"Read the expressions of {counted(len(tags), 'scan')} from {path}.")
+    return dataset.with_tags(tags, f"Read the expressions of {counted(len(tags), 'scan')} from {Path(path).name}.")
 
 
 def with_estimated_expressions(

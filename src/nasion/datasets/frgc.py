@@ -63,7 +63,7 @@ def with_metadata(dataset: Dataset) -> Dataset:
     except DatasetError as error:
         return dataset.with_tags({}, f"Going on without dates and 2D landmarks. {error}")
     tags = {scan.id: _tags(recordings[each.recording]) for each, scan in zip(signatures, scans, strict=True) if scan}
-    return dataset.with_tags(tags, f"Read the metadata of {counted(len(tags), 'scan')} from {metadata}.")
+    return dataset.with_tags(tags, f"Read the metadata of {counted(len(tags), 'scan')} from {metadata.name}.")
 
 
 def _numbered(path: str) -> tuple[str, int] | None:

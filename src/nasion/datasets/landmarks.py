@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def supply_landmarks(dataset: Dataset, source: str | os.PathLike[str] | None) ->
     if str(source).lower() == "frgc":
         found, source = _from_frgc(dataset), "FRGC's 2D points, lifted through each scan's grid"
     else:
-        found = _from_table(dataset, source)
+        found, source = _from_table(dataset, source), Path(source).name
     note = f"The landmarks of {counted(len(found), 'scan')} were supplied, from {source}."
     if n_others := len(dataset.entries) - len(found):
         note += f" Those of the other {n_others:,} were found automatically."
