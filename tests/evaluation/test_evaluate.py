@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 
 import numpy as np
@@ -60,6 +61,26 @@ def test_a_users_method_learns_from_the_training_scans_alone(tmp_path, cache):
     done = nasion.evaluate(manifest(tmp_path, eli="train", fay="train"), Learner(), cache=cache)
     assert done.results["Learner"].contender.method.seen == (["eli"] * 4 + ["fay"] * 4, [0] * 4 + [1] * 4)
     assert set(done.results["Learner"].table.probe_subjects) == {"ada", "ben", "dev"}
+
+
+def test_a_corrupt_training_scan_is_left_out_and_costs_no_pair(tmp_path, cache, monkeypatch):
+    class Learner(toys.Nearest):
+        def train(self, faces, labels):
+            return Learner(step=3)
+
+    monkeypatch.setattr("nasion.report.examples.N_PAIRS", 0)
+    (tmp_path / "cut.png").write_bytes(b"broken")
+    with manifest(tmp_path, eli="train").open("a") as file:
+        file.write("cut.png,eli,train\n")
+    done = nasion.evaluate(tmp_path, Learner(), cache=cache)
+    assert (list(done.results["Learner"].left_out), done.results["Learner"].failures) == (["cut.png"], {})
+    page = nasion.write_report(done, tmp_path / "out").read_text()
+    assert "Left out of training: 1 scan." in page
+    assert "4 training scans" in page
+    assert "count against" not in page
+    record = json.loads((tmp_path / "out/metrics.json").read_text())
+    assert record["protocol"]["n_training_scans"] == 4
+    assert list(record["methods"]["Learner"]["left_out_of_training"]) == ["cut.png"]
 
 
 def test_a_model_is_not_tested_on_people_that_it_learnt_from(tmp_path, cache):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 from evaluation import toys
-from playwright.sync_api import sync_playwright
 
 import nasion
 from nasion.evaluation import exporting
 from nasion.report.evaluation import write_report
+from nasion.report.folder import LEDGER
 
 MARKUP = "=<img src=x onerror=alert(1)>$\\oops$"
 
@@ -59,16 +59,13 @@ def test_the_files_agree_with_each_other_and_record_how_they_were_made(folder):
     assert figures == {"roc", "det", "cmc", "open-set", "scores-regions", "scores-nearest"}
 
 
-def test_the_report_needs_nothing_else_and_shows_names_as_text(folder):
-    chromium = shutil.which("chromium") or pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"]).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((folder / "out/report.html").as_uri())
-        text = page.inner_text("body")
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.locator("img").count() > 20
+def test_the_report_needs_nothing_else_and_shows_names_as_text(folder, page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((folder / "out/report.html").as_uri())
+    text = page.inner_text("body")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator("img").count() > 20
     assert [Path(url).name for url in requests if not url.startswith("data:")] == ["report.html"]
     assert all(words in text for words in (MARKUP, "<b>happy</b>", "ben/happy.png", "Nearest"))
     assert "VR at 0.1% FMR" not in text
@@ -95,7 +92,7 @@ def test_a_score_file_is_never_written_over_by_its_own_report(folder, run_nasion
 
 def test_pairs_are_exported_without_reading_a_scan(folder, run_nasion):
     run_nasion("evaluate", "scans", "--protocol", "all-pairs", "--pairs", "--out", "pairs", cwd=folder)
-    assert {file.name for file in (folder / "pairs").iterdir()} == {"pairs.csv", "pairs-scans.csv"}
+    assert {file.name for file in (folder / "pairs").iterdir()} == {"pairs.csv", "pairs-scans.csv", LEDGER}
     assert len(rows_of(folder / "pairs/pairs.csv")) == 25 * 24 // 2
 
 

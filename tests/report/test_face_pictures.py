@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 
 import nasion
@@ -49,6 +50,12 @@ def test_any_scan_that_can_be_read_can_be_pictured(points):
     picture = faces.shaded_scan(nasion.Scan(points))
     assert picture.dtype == np.uint8
     assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 1
+
+
+def test_a_mesh_of_few_vertices_is_pictured_as_a_surface():
+    box = trimesh.creation.box((100, 150, 60))
+    picture = faces.shaded_scan(nasion.Scan(box.vertices, box.faces)).astype(int)
+    assert (np.abs(picture - picture[0, 0]).max(axis=2) > 40).mean() == pytest.approx(0.56, abs=0.05)
 
 
 def test_a_cloud_with_no_grid_is_pictured_upright_and_from_the_front():

@@ -82,7 +82,7 @@ def evaluate(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    """Benchmark methods on a dataset. Writes report.html, metrics.json, scores.csv and figures.
+    """Benchmark methods on a dataset. Writes report.html, metrics.json, scores.csv, figures and tables.
 
     A scan that fails counts against the result. After Ctrl-C, the same command goes on from the faces it has.
 
@@ -105,10 +105,11 @@ def evaluate(
     from nasion.evaluation import exporting
     from nasion.evaluation.protocols import choose_protocol
     from nasion.report.evaluation import write_report
+    from nasion.report.folder import new_run
 
-    written = "pairs*" if pairs_only else "scores*"
+    written = ("pairs*",) if pairs_only else ("scores*", "summary.csv")
     for file in filter(None, (dataset, labels, *scores)):
-        if file.is_file() and file.resolve().parent == out.resolve() and file.match(written):
+        if file.is_file() and file.resolve().parent == out.resolve() and any(map(file.match, written)):
             raise NasionError("the results could be written over this file", "Give --out another folder.", file)
     found = open_dataset(dataset, how, labels=labels, raw=raw)
     found = supply_landmarks(found, landmarks)
@@ -119,9 +120,10 @@ def evaluate(
         say("\n".join([*chosen.dataset.notes[len(found.notes) :], chosen.describe()]))
         out.mkdir(parents=True, exist_ok=True)
         if pairs_only:
-            exporting.write_pairs(out, chosen)
-            if bee:
-                exporting.write_bee_protocol(out, chosen)
+            with new_run(out, "pairs") as draft:
+                exporting.write_pairs(draft, chosen)
+                if bee:
+                    exporting.write_bee_protocol(draft, chosen)
             say(f"Wrote {out / 'pairs.csv'}. Add a `score` column, and give it back with --scores.")
             return
         done = evaluation.evaluate(
@@ -141,15 +143,16 @@ def evaluate(
 
 def _print_results(done: "Evaluation", as_json: bool) -> None:
     from nasion.report import summary
+    from nasion.report.tables import cell_text, summary_table
 
     if as_json:
         for name, record in summary.record(done)["methods"].items():
             print_json({"method": name, **record})
         return
     lines = [["", *done.results]]
-    for heading, rows in summary.tables(done).items():
+    for heading, rows in summary_table(done).items():
         lines.append([heading, *[""] * len(done.results)])
-        lines += [[f"  {name}", *(str(cell or "-") for cell in cells)] for name, cells in rows.items()]
+        lines += [[f"  {row.name}", *map(cell_text, row.cells)] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("   ".join(map(str.ljust, line, widths)).rstrip())

@@ -21,7 +21,7 @@ from nasion.evaluation.table import Pairs, ScoreTable, row_blocks
 MAX_WRITTEN_PAIRS = 10_000_000
 
 _ID_COLUMNS = "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id"
-_TARGETS, _QUERIES = "targets.xml", "queries.xml"
+SIGNATURE_SETS = _TARGETS, _QUERIES = "targets.xml", "queries.xml"
 
 
 def is_abridged(metrics: Metrics) -> bool:

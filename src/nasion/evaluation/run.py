@@ -38,8 +38,10 @@ class Result:
     ----------
     origin : where the method or the scores come from
     contender : the method as it was tested, or None for a file of scores
-    failures : why each failed scan could not be used, by its id
+    failures : why each failed probe or reference could not be used, by its id. They count against the results.
     notes : what a reader of the results should know
+    left_out : the same as `failures` for training scans, which cost no pair
+    file : the file of scores, if that is where they come from
     """
 
     name: str
@@ -49,6 +51,8 @@ class Result:
     contender: Contender | None = field(default=None, repr=False)
     failures: Mapping[str, ScanError] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()
+    left_out: Mapping[str, ScanError] = field(default_factory=dict, repr=False)
+    file: Path | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +123,9 @@ def evaluate(
 
 def _run(contender: Contender, protocol: Protocol, seed: int, cache: Folder | None) -> Result:
     started = time.perf_counter()
-    contender, untrained = contender.trained(protocol, cache)
+    contender, left_out = contender.trained(protocol, cache)
+    for error in left_out.values():
+        _log.warning("Left out of training: %s", error)
     templates, digests, failures = _encode_all(contender, protocol, cache)
     notes = protocol.check_copies(digests)
     encoded = time.perf_counter()
@@ -134,7 +140,7 @@ def _run(contender: Contender, protocol: Protocol, seed: int, cache: Folder | No
     name = contender.method.name
     seconds = encoded - started, time.perf_counter() - encoded
     _log.info("%s: %.1f s to prepare and encode, %.1f s to score and measure.", name, *seconds)
-    return Result(name, contender.origin, metrics, table, contender, untrained | failures, notes)
+    return Result(name, contender.origin, metrics, table, contender, failures, notes, left_out)
 
 
 def _encode_all(
@@ -152,7 +158,7 @@ def _encode_all(
             templates[scan.id], digests[scan.id] = outcome
     if not templates:
         first = failures[protocol.scans[0].id]
-        raise ScanError(f"no scan could be used; for this one, {first.cause}", first.remedy, first.source)
+        raise ScanError(f"no scan could be used; for this one, {first.cause}", first.remedy, first.source, first.code)
     return templates, digests, failures
 
 
@@ -163,7 +169,7 @@ def _with_digest(face_of: Callable[[Entry], Face], scan: Entry) -> tuple[Face, b
 
 def _from_file(path: Path, protocol: Protocol, seed: int) -> Result:
     table = read_scores(path, protocol)
-    return Result(path.stem, f"scores read from {path}", measure(table, seed=seed), table)
+    return Result(path.stem, f"scores read from {path.name}", measure(table, seed=seed), table, file=path)
 
 
 def _by_name(results: list[Result]) -> dict[str, Result]:

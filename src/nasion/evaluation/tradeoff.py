@@ -25,6 +25,10 @@ class Curve:
         """The lowest that one threshold can hold both errors to. Nothing is interpolated, so ties do not flatter."""
         return np.maximum(self.accepts, self.rejects).min(axis=0)
 
+    def eer_threshold(self) -> float:
+        """The lowest threshold that gives the equal error rate."""
+        return float(self.thresholds[np.maximum(self.accepts, self.rejects).argmin()])
+
     def rejects_at(self, accepts: float) -> np.ndarray:
         """The share rejected at the lowest threshold that accepts no more than this share of impostors."""
         return np.where(self.accepts > accepts, 1, self.rejects).min(axis=0)

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from nasion.datasets.dataset import counted
 from nasion.evaluation import Metrics
 from nasion.evaluation.metrics import Verification
-from nasion.evaluation.rates import nominal
+from nasion.evaluation.rates import nominal, percent
 from nasion.evaluation.tradeoff import Tradeoff
 from nasion.report.page import COLOURS, new_axes, plain
 
@@ -33,14 +34,14 @@ def roc(results: Mapping[str, Metrics]) -> Figure:
 
 def det(results: Mapping[str, Metrics]) -> Figure:
     """The false reject rate, which counts failed scans, against the false match rate, on logarithmic axes."""
-    return _errors(_verifications(results), "False match rate", "False reject rate")
+    return _errors(_verifications(results), "False match rate", "False reject rate", "genuine pair")
 
 
 def open_set(results: Mapping[str, Metrics]) -> Figure:
     """The false negative against the false positive identification rate."""
     searches = {label: metrics.identification for label, metrics in results.items()}
     tradeoffs = {label: search.tradeoff for label, search in searches.items() if search and search.tradeoff}
-    return _errors(tradeoffs, "False positive identification rate", "False negative identification rate")
+    return _errors(tradeoffs, "False positive identification rate", "False negative identification rate", "probe")
 
 
 def cmc(results: Mapping[str, Metrics]) -> Figure:
@@ -75,19 +76,36 @@ def _verifications(results: Mapping[str, Metrics]) -> dict[str, Tradeoff]:
     return {label: metrics.verification.tradeoff for label, metrics in results.items() if metrics.verification}
 
 
-def _errors(tradeoffs: Mapping[str, Tradeoff], xlabel: str, ylabel: str) -> Figure:
-    axes = new_axes(xlabel, ylabel)
+def _errors(tradeoffs: Mapping[str, Tradeoff], xlabel: str, ylabel: str, trial: str) -> Figure:
+    """A logarithmic axis has no place for no errors, so that is said in words."""
+    axes, has_errors = new_axes(xlabel, ylabel), False
     for label, tradeoff in tradeoffs.items():
-        _draw(axes, label, *_points(tradeoff))
+        accepts, rejects, band = _points(tradeoff)
+        has_errors |= bool(rejects.any())
+        # A band without its curve would read as errors.
+        band[:, rejects == 0] = np.nan
+        _draw(axes, label if rejects.any() else f"{label}: no errors", accepts, rejects, band)
+    lowest_rate = min(_lowest_rate(tradeoff) for tradeoff in tradeoffs.values())
     one_error = min(1 / tradeoff.n_genuine for tradeoff in tradeoffs.values())
-    axes.set(xscale="log", yscale="log", ylim=(min(one_error / 2, 0.05), 1))
+    axes.set(xlim=(lowest_rate, 1), ylim=(min(one_error / 2, 0.05), 1))
+    axes.set(xscale="log", yscale="log")
+    if not has_errors:
+        tradeoff = next(iter(tradeoffs.values()))
+        n_trials, highest = counted(round(tradeoff.n_genuine), trial), percent(tradeoff.rejects_at(1).high)
+        words = f"No errors to plot: none of {n_trials}\nis missed at any rate shown.\n"
+        words += f"The true rate may be up to {highest}."
+        axes.text(0.5, 0.35, words, transform=axes.transAxes, ha="center", va="center", fontsize=9, backgroundcolor="w")
     return _finished(axes)
+
+
+def _lowest_rate(tradeoff: Tradeoff) -> float:
+    return min(tradeoff.lowest_rate, 0.5)
 
 
 def _points(tradeoff: Tradeoff) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """False accept rates from the lowest that the pairs support, with the false reject rate and its band at each."""
     curve = tradeoff.curve
-    accepts = np.geomspace(min(tradeoff.lowest_rate, 0.5), 1, _N_POINTS)
+    accepts = np.geomspace(_lowest_rate(tradeoff), 1, _N_POINTS)
     rejects = curve.rejects[np.searchsorted(-curve.accepts, -accepts)]
     some = accepts[::_BAND_STEP]
     rates = [tradeoff.rejects_at(rate) for rate in some]

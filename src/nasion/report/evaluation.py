@@ -7,16 +7,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from nasion.archive import write_privately
+from nasion.datasets.dataset import TITLES, counted
 from nasion.evaluation import Evaluation, exporting
-from nasion.evaluation.papers.tables import data_title
 from nasion.evaluation.rates import percent
 from nasion.evaluation.table import Pairs
-from nasion.report import curves, examples, summary
+from nasion.report import curves, summary, tables
+from nasion.report.examples import hard_pairs
 from nasion.report.faces import DIFFERENCE_RANGE_MM
+from nasion.report.failures import failed_tests, left_out_of_training
+from nasion.report.folder import new_run
 from nasion.report.page import figure_bytes, write_page
+from nasion.report.table_files import summary_csv, summary_latex
 
 
 @dataclass(frozen=True)
@@ -32,65 +37,86 @@ class _Plot:
 def write_report(
     evaluation: Evaluation, out: str | os.PathLike[str], *, all_scores: bool = False, bee: bool = False
 ) -> Path:
-    """Write `report.html`, `metrics.json`, `scores.csv` and `figures/` in the folder `out`; return the first.
+    """Write the report and its files in the folder `out`, and return the path of `report.html`.
 
-    `scores.csv` is the first method's. Each of the others has its own `scores-NAME.csv`.
+    The others are `metrics.json`, `summary.csv`, `summary.tex`, `figures/` and `scores.csv`, which is the first
+    method's. Each further method has its own `scores-NAME.csv`. They replace the files of an earlier evaluation.
 
     Parameters
     ----------
     all_scores : write every pair even if there are more than ten million
     bee : also write BEE signature sets, a mask, and a matrix for each method
     """
-    folder, protocol = Path(out), evaluation.protocol
-    (folder / "figures").mkdir(parents=True, exist_ok=True)
-    record = summary.record(evaluation)
-    write_privately(folder / "metrics.json", f"{json.dumps(record, indent=2)}\n".encode())
-
     stems = dict(zip(evaluation.results, _stems(evaluation.results), strict=True))
     files = {name: f"scores-{stem}" if number else "scores" for number, (name, stem) in enumerate(stems.items())}
     abridged = not all_scores and exporting.is_abridged(evaluation.metrics)
+    record, plots = summary.record(evaluation), _curves(evaluation) + _histograms(evaluation, stems)
+
+    with new_run(Path(out), "evaluation", inputs=_inputs(evaluation)) as folder:
+        write_privately(folder / "metrics.json", f"{json.dumps(record, indent=2)}\n".encode())
+        write_privately(folder / "summary.csv", summary_csv(evaluation))
+        write_privately(folder / "summary.tex", summary_latex(evaluation))
+        _write_scores(evaluation, folder, files, abridged=abridged, bee=bee)
+        (folder / "figures").mkdir()
+        for plot in plots:
+            write_privately(folder / "figures" / f"{plot.name}.pdf", figure_bytes(plot.figure, "pdf"))
+        write_page(
+            "evaluation.html",
+            folder / "report.html",
+            about=[evaluation.protocol.dataset],
+            evaluation=evaluation,
+            record=record,
+            layout=TITLES[evaluation.protocol.dataset.kind],
+            summary=tables.summary_table(evaluation),
+            by_tag=tables.tables_by_tag(evaluation),
+            plots=plots,
+            hardest={name: hard_pairs(evaluation, result) for name, result in evaluation.results.items()},
+            failures=failed_tests(evaluation),
+            n_lost=[np.isnan(result.metrics.genuine.scores).sum() for result in evaluation.results.values()],
+            left_out=left_out_of_training(evaluation),
+            files=files,
+            abridged=abridged,
+            difference_mm=DIFFERENCE_RANGE_MM,
+            percent=percent,
+            cell_text=tables.cell_text,
+            counted=counted,
+        )
+    return Path(out) / "report.html"
+
+
+def _inputs(evaluation: Evaluation) -> list[Path]:
+    """The files of scores that were read, each with the signature sets that it may need beside it."""
+    files = [result.file for result in evaluation.results.values() if result.file]
+    return files + [file.with_name(name) for file in files for name in exporting.SIGNATURE_SETS]
+
+
+def _write_scores(evaluation: Evaluation, folder: Path, files: dict[str, str], *, abridged: bool, bee: bool) -> None:
     for name, result in evaluation.results.items():
         only = Pairs.join([result.metrics.genuine, result.metrics.highest_impostors]) if abridged else None
-        exporting.write_scores(folder / f"{files[name]}.csv", protocol, result.table, only)
+        exporting.write_scores(folder / f"{files[name]}.csv", evaluation.protocol, result.table, only)
         if bee:
             exporting.write_bee_scores(folder / f"{files[name]}.mtx", result.table)
     if bee:
-        exporting.write_bee_protocol(folder, protocol)
-
-    plots, histograms = _curves(evaluation), _histograms(evaluation, stems)
-    for plot in plots + histograms:
-        write_privately(folder / "figures" / f"{plot.name}.pdf", figure_bytes(plot.figure, "pdf"))
-    write_page(
-        "evaluation.html",
-        folder / "report.html",
-        evaluation=evaluation,
-        dataset_name=data_title(protocol.dataset),
-        record=record,
-        tables=summary.tables(evaluation),
-        breakdown=summary.breakdown(evaluation),
-        plots=plots + histograms,
-        worst={name: examples.worst_pairs(evaluation, result) for name, result in evaluation.results.items()},
-        failures=examples.failed_scans(evaluation),
-        files=files,
-        abridged=abridged,
-        difference_mm=DIFFERENCE_RANGE_MM,
-        percent=percent,
-    )
-    return folder / "report.html"
+        exporting.write_bee_protocol(folder, evaluation.protocol)
 
 
 def _curves(evaluation: Evaluation) -> list[_Plot]:
     results = {name: result.metrics for name, result in evaluation.results.items()}
     searches = [metrics.identification for metrics in results.values() if metrics.identification]
     band = "The band is the 95% interval, and the curve starts at the lowest rate that there are enough {} for."
+    end = "A curve ends where its errors do."
     plots = []
     if any(metrics.verification for metrics in results.values()):
-        plots.append(_Plot("roc", curves.roc(results), "ROC", band.format("pairs")))
-        plots.append(_Plot("det", curves.det(results), "DET", "A curve leaves the plot where no genuine pair is lost."))
+        plots += [
+            _Plot("roc", curves.roc(results), "Receiver operating characteristic (ROC)", band.format("pairs")),
+            _Plot("det", curves.det(results), "Detection error trade-off (DET)", f"Lower is better. {end}"),
+        ]
     if searches:
-        plots.append(_Plot("cmc", curves.cmc(results), "CMC", "Of the probes whose subject is enrolled."))
+        caption = "How often the right person is found by each rank, for the probes whose subject is enrolled."
+        plots.append(_Plot("cmc", curves.cmc(results), "Cumulative match characteristic (CMC)", caption))
     if any(search.tradeoff for search in searches):
-        plots.append(_Plot("open-set", curves.open_set(results), "Open-set search", band.format("strangers")))
+        caption = f"Enrolled people missed, against strangers named. {band.format('strangers')} {end}"
+        plots.append(_Plot("open-set", curves.open_set(results), "Open-set search", caption))
     return plots
 
 

@@ -14,7 +14,7 @@ from nasion import archive
 from nasion.errors import NasionError
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
 from nasion.geometry.filters import blur, fill_holes
-from nasion.geometry.mesh import cover_with_points
+from nasion.geometry.mesh import cover_with_points, rasterise
 from nasion.geometry.rigid import head_rotation, move
 from nasion.scan import Scan
 
@@ -67,6 +67,7 @@ def scan_around(scan: Scan, face: Face, *, extent: float = 2.2) -> np.ndarray:
 
 def shaded_scan(scan: Scan) -> np.ndarray:
     """A scan with no known face, as its sensor saw it or else from its flattest side. Near is bright."""
+    triangles = scan.triangles if scan.grid is None else None
     if scan.grid is None:
         centred = scan.points - scan.points.mean(axis=0)
         axes = np.linalg.eigh(centred.T.astype(float) @ centred)[1]
@@ -77,14 +78,20 @@ def shaded_scan(scan: Scan) -> np.ndarray:
         places, depths = np.argwhere(scan.grid >= 0).astype(float), scan.points[scan.grid[scan.grid >= 0], 2]
         depths = -np.abs(depths - (0 if scan.sensor is None else scan.sensor[2]))
     # Fewer pixels for fewer points, so that a sparse scan still looks like a surface.
-    size = int(np.clip(np.sqrt(len(depths)) / 1.5, 24, SHAPE[0]))
+    size = int(np.clip(np.sqrt(len(depths)) / 1.5, 24, SHAPE[0])) if triangles is None else SHAPE[0]
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
-    pixels = np.rint((places / (2 * np.abs(places).max() or 1) + 0.5) * (size - 1)).astype(int)
-    nearest = np.full((size, size), -np.inf)
-    np.maximum.at(nearest, tuple(pixels.T), depths)
+    pixels_per_unit = 0.92 * (size - 1) / (2 * np.abs(places).max() or 1)
+    pixels = places * pixels_per_unit + (size - 1) / 2
+    nearest = np.full((size, size), np.nan)
+    np.fmax.at(nearest, tuple(np.rint(pixels).astype(int).T), depths)
+    colours = np.array(_SKIN)
+    if triangles is not None:
+        surface = rasterise(pixels[:, ::-1], depths, triangles, nearest.shape)
+        nearest = np.where(np.isnan(surface), nearest, surface)
+        colours = _lit(np.nan_to_num(nearest, nan=depths.min()) * pixels_per_unit, colours, ambient=0.45)
     seen = np.isfinite(nearest)
     order = np.searchsorted(np.sort(nearest[seen]), nearest, side="right") / seen.sum()
-    return np.where(seen[..., None], (0.2 + 0.75 * order[..., None]) * _SKIN, _BACKGROUND).astype(np.uint8)
+    return np.where(seen[..., None], (0.4 + 0.5 * order[..., None]) * colours, _BACKGROUND).astype(np.uint8)
 
 
 def difference(face: Face, other: Face) -> np.ndarray:

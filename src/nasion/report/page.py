@@ -2,11 +2,15 @@
 
 import base64
 import io
+import os
+import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 import jinja2
 import numpy as np
+from markupsafe import Markup, escape
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,6 +18,7 @@ from PIL import Image
 
 import nasion
 from nasion import archive
+from nasion.datasets import Dataset
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -21,14 +26,24 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 # Text stays text in a PDF, as publishers ask, and the same figure gives the same SVG.
 _SAVING = {"pdf.fonttype": 42, "svg.hashsalt": "nasion"}
 
+# Every value is escaped, so all else between two tags is text.
+_NOT_TEXT = re.compile(r"(<title>.*?</title>|<style>.*?</style>|<[^>]*>)", re.DOTALL)
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]+"
+_RIGHT_TO_LEFT_WORDS = re.compile(f"{_RIGHT_TO_LEFT}(?:[-_ \u200c\u200d]+{_RIGHT_TO_LEFT})*")
+_DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
-def write_page(template: str, path: Path, **values: object) -> None:
+
+def write_page(template: str, path: Path, *, about: Iterable[Dataset] = (), **values: object) -> None:
     """Fill in one of the files in `report/templates` and write it, for its owner alone because it shows faces.
 
-    Every value is escaped. The filter `embed` turns a picture or a figure into the `src` of an `img`.
+    Every value is escaped, and no name can reorder the text around it. Reports are passed on, so paths lose the
+    folders that hold the datasets that the page is `about`. The filter `embed` turns a picture or a figure into the
+    `src` of an `img`, and `code` sets in that type whatever a message has between backticks.
     """
     page = _environment().get_template(template).render(version=nasion.__version__, **values)
-    archive.write_privately(path, page.encode(errors="backslashreplace"))
+    parts, folders = _NOT_TEXT.split(page), _local_folders(about)
+    parts[::2] = [_isolated(folders.sub("", text)) for text in parts[::2]]
+    archive.write_privately(path, "".join(parts).encode(errors="backslashreplace"))
 
 
 def new_axes(xlabel: str, ylabel: str) -> Axes:
@@ -43,8 +58,8 @@ def new_axes(xlabel: str, ylabel: str) -> Axes:
 
 
 def plain(text: str) -> str:
-    """A user's text for a figure, where dollar signs would otherwise start a formula."""
-    return text.replace("$", r"\$")
+    """A user's text for a figure, where a dollar sign would start a formula and a first underscore hide a label."""
+    return re.sub("^_", " _", text).replace("$", r"\$")
 
 
 def figure_bytes(figure: Figure, kind: str) -> bytes:
@@ -60,6 +75,27 @@ def png_bytes(picture: np.ndarray) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(picture).save(buffer, format="png")
     return buffer.getvalue()
+
+
+def _local_folders(datasets: Iterable[Dataset]) -> re.Pattern[str]:
+    """Matches the start of a path, as far as it leads towards a dataset or the folder that holds all its scans."""
+    folders: set[Path] = set()
+    for dataset in datasets:
+        root, places = dataset.root.absolute(), {Path(entry.file.path).absolute().parent for entry in dataset.entries}
+        folders |= {root, *root.parents[:-1]}
+        folders |= set.intersection(*({place, *place.parents[:-1]} for place in places))
+    starts = (re.escape(escape(f"{folder}{os.sep}")) for folder in sorted(folders, reverse=True))
+    return re.compile(rf"(?<![^\s(])(?:{'|'.join(starts) or '(?!)'})")
+
+
+def _isolated(text: str) -> str:
+    """Hebrew or Arabic words draw the numbers and names beside them into their own direction, unless isolated."""
+    text = _DIRECTION_CONTROLS.sub(lambda control: ascii(control[0]).strip("'"), text)
+    return _RIGHT_TO_LEFT_WORDS.sub(r"<bdi>\g<0></bdi>", text)
+
+
+def _code(message: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def _embed(picture: Figure | np.ndarray) -> str:
@@ -78,5 +114,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"embed": _embed, "thousands": "{:,}".format}
+    environment.filters |= {"embed": _embed, "code": _code, "thousands": "{:,}".format}
     return environment
