@@ -61,5 +61,5 @@ def audit(
         if as_json:
             print_json(record(finding))
         else:
-            print(f"{finding.kind}: {finding.detail}")
+            print(f"{finding.kind}: {finding.detail} {finding.action}")
     say(f"Findings: {len(result.findings):,}. See {out / 'report.html'}")
