@@ -119,6 +119,12 @@ class DepthImage:
             spans.append(slice(seen[0], seen[-1] + 1) if len(seen) else slice(0))
         return spans[0], spans[1]
 
+    def shrunk(self, factor: int) -> Self:
+        """A pixel for each square of `factor` by `factor`: its first measured depth in mm, or else infinity."""
+        depths = np.empty([-(-length // factor) for length in self.steps.shape], np.float32)
+        _shrink(self.steps, np.float32(self.step_mm), np.float32(self.limit), factor, depths)
+        return replace(self, steps=depths, step_mm=1.0, camera=self.camera.resized(1 / factor))
+
     def mirror(self) -> Self:
         """The image flipped from left to right, whose points are these with x negated."""
         # Of the lens's terms only the fourth, p2, tells left from right.
@@ -200,3 +206,15 @@ def _unproject(
             grid[row, col] = (n_points + 1) * is_measured - 1
             n_points += is_measured
     return n_points
+
+
+@kernel
+def _shrink(steps: np.ndarray, step_mm: np.float32, limit: np.float32, factor: int, depths: np.ndarray) -> None:
+    depths.fill(np.inf)
+    for row in range(steps.shape[0] - 1, -1, -1):
+        line = depths[row // factor]
+        for first in range(factor - 1, -1, -1):
+            source = steps[row, first::factor]
+            for col in range(len(source)):
+                depth = np.float32(source[col])
+                line[col] = depth * step_mm if (depth > 0) & (depth < limit) else line[col]

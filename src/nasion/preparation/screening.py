@@ -4,30 +4,18 @@ import math
 
 import numpy as np
 
-from nasion.depth import DepthImage
 from nasion.geometry import neighbours
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.voxels import voxel_means
 from nasion.jit import kernel
 from nasion.preparation.cloud import SPACING_MM
+from nasion.preparation.probing import MAX_SPACING_MM, round_in_image
 from nasion.scan import Scan
 
-# Two places this close are on one head.
-HEAD_MM = 150.0
+# No part of a head is further than the first from its centre. One place stands for all others within the second.
+HEAD_MM, _APART_MM = 150.0, 125.0
 # From corner to corner, a bust is smaller than this.
 _SCENE_MM = 1300.0
-# What is so far away that its points are further apart than this is left alone.
-_MAX_SPACING_MM = 7.0
-
-# A depth image is probed at every few pixels, on one ring that stays on a head and one that clears it.
-_STRIDE = 4
-_INNER_MM, _OUTER_MM = 40.0, 135.0
-_DIRECTIONS = tuple((math.sin(k * math.pi / 4), math.cos(k * math.pi / 4)) for k in range(4))
-# The inner ring lies 9 mm behind its centre on a forehead, and 30 mm behind a nose.
-_MIN_BULGE_MM, _MAX_BULGE_MM = 6.0, 70.0
-_LEVEL_MM = 30.0
-# Of the outer ring's eight probes, the straight edge of a thing leaves four in the clear, and a head six or more.
-_MIN_CLEAR = 5.0
 
 # A cloud is thinned to cubes, whose normals are compared over the width of a face.
 _CUBE_MM, _NORMAL_MM, _FACE_MM = 20.0, 36.0, 80.0
@@ -69,11 +57,10 @@ def head_places(scan: Scan) -> np.ndarray:
     """(k, 3) points, one on each thing that may be a head and is measured finely enough, likeliest first."""
     if scan.nose is not None:
         return scan.nose[None]
-    points, merits = _round_in_cloud(scan) if scan.depth is None else _round_in_image(scan.depth)
-    points, places = points[np.argsort(-merits, kind="stable")], []
+    points, places = _round_in_cloud(scan) if scan.depth is None else round_in_image(scan.depth), []
     while len(points):
         places.append(points[0])
-        points = points[np.linalg.norm(points - points[0], axis=1) > HEAD_MM]
+        points = points[np.linalg.norm(points - points[0], axis=1) > _APART_MM]
     return np.array(places, float).reshape(-1, 3)
 
 
@@ -90,20 +77,11 @@ def points_around(scan: Scan, centre: np.ndarray, reach_mm: float) -> np.ndarray
     return np.concatenate([near, covered[len(scan.points) :]])
 
 
-def _round_in_image(image: DepthImage) -> tuple[np.ndarray, np.ndarray]:
-    """The points of a depth image that bulge and stand clear of what is around them, and how well they do."""
-    lattice = (slice(None, None, _STRIDE),) * 2
-    points, grid = image.unproject(lattice)
-    merits, camera = np.zeros(len(points), np.float32), image.camera
-    _probe(image.steps, image.step_mm, image.limit, camera.fx, camera.fy, grid, merits)
-    return points[merits > 0], merits[merits > 0]
-
-
-def _round_in_cloud(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
-    """The places at which a cloud or a mesh is curved both ways, and how strongly."""
+def _round_in_cloud(scan: Scan) -> np.ndarray:
+    """The places at which a cloud or a mesh is curved both ways, roundest first."""
     cubes, counts, roundness = _roundness(cover_with_points(scan.points, scan.triangles, _CUBE_MM / 2))
-    is_kept = (roundness > _MIN_ROUNDNESS) & (counts > (_CUBE_MM / _MAX_SPACING_MM) ** 2)
-    return cubes[is_kept], roundness[is_kept]
+    is_kept = (roundness > _MIN_ROUNDNESS) & (counts > (_CUBE_MM / MAX_SPACING_MM) ** 2)
+    return cubes[is_kept][np.argsort(-roundness[is_kept])]
 
 
 def _roundness(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,61 +99,3 @@ def _mark_in_box(points: np.ndarray, centre: np.ndarray, reach: float, is_inside
     for i in range(len(points)):
         x, y, z = points[i, 0] - centre[0], points[i, 1] - centre[1], points[i, 2] - centre[2]
         is_inside[i] = (abs(x) < reach) & (abs(y) < reach) & (abs(z) < reach)
-
-
-@kernel
-def _probe(
-    steps: np.ndarray, step_mm: float, limit: float, fx: float, fy: float, grid: np.ndarray, merits: np.ndarray
-) -> None:
-    """Give a merit to each pixel of the lattice that passes both rings."""
-    for i, j in np.ndindex(grid.shape):
-        row, col = i * _STRIDE, j * _STRIDE
-        z = steps[row, col] * step_mm
-        if grid[i, j] < 0 or z > _MAX_SPACING_MM * min(fx, fy):
-            continue
-        inner, n_pairs = 0.0, 0
-        for down, across in _DIRECTIONS:
-            a, b = _opposite(steps, step_mm, limit, row, col, _INNER_MM * down * fy / z, _INNER_MM * across * fx / z)
-            if abs(a - z) < _MAX_BULGE_MM and abs(b - z) < _MAX_BULGE_MM:
-                inner, n_pairs = inner + _between(a, b), n_pairs + 1
-        if n_pairs < 3 or inner / n_pairs - z < _MIN_BULGE_MM:
-            continue
-        # The outer ring is compared with the inner one, since the pixel itself may be a peak of the noise.
-        inner, clear = inner / n_pairs, 0.0
-        for down, across in _DIRECTIONS:
-            a, b = _opposite(steps, step_mm, limit, row, col, _OUTER_MM * down * fy / z, _OUTER_MM * across * fx / z)
-            if not abs(_between(a, b) - inner) < _LEVEL_MM / 2:
-                clear += _clearance(a - inner) + _clearance(b - inner)
-        if clear >= _MIN_CLEAR:
-            merits[grid[i, j]] = clear + n_pairs + (inner - z) / _LEVEL_MM
-
-
-@kernel
-def _opposite(
-    steps: np.ndarray, step_mm: float, limit: float, row: int, col: int, down: float, across: float
-) -> tuple[float, float]:
-    """The depths in mm at an offset to either side of a pixel: infinite where none was measured, NaN out of view."""
-    rows, cols = int(down), int(across)
-    one, other = _steps_at(steps, limit, row + rows, col + cols), _steps_at(steps, limit, row - rows, col - cols)
-    return one * step_mm, other * step_mm
-
-
-@kernel
-def _steps_at(steps: np.ndarray, limit: float, row: int, col: int) -> float:
-    if not (0 <= row < steps.shape[0] and 0 <= col < steps.shape[1]):
-        return math.nan
-    return float(steps[row, col]) if 0 < steps[row, col] < limit else math.inf
-
-
-@kernel
-def _between(a: float, b: float) -> float:
-    """The depth, half way between two pixels, of a plane through both: their harmonic mean."""
-    return 2 * a * b / (a + b)
-
-
-@kernel
-def _clearance(behind_mm: float) -> float:
-    """1 for a probe that passes behind a head, and less for one that cannot tell: out of view, or hidden."""
-    if math.isnan(behind_mm):
-        return 0.75
-    return 1.0 if behind_mm > _LEVEL_MM else 0.5 if behind_mm < -_LEVEL_MM else 0.0
