@@ -25,6 +25,16 @@ def plant(dataset, rng):
     return replace(dataset, entries=entries), [{name, f"{name} again"} for name in chosen[:N_PLANTED]], set(swapped)
 
 
+def with_first_scans(dataset, n_scans):
+    seen = Counter()
+    kept = []
+    for entry in dataset.entries:
+        seen[entry.subject] += 1
+        if seen[entry.subject] <= n_scans:
+            kept.append(entry)
+    return replace(dataset, entries=tuple(kept))
+
+
 def count(findings, duplicates, swapped):
     counts = Counter()
     for finding in findings:
@@ -32,6 +42,8 @@ def count(findings, duplicates, swapped):
             counts["duplicates"] += 1
         elif finding.kind == "mislabelled" and finding.entries[0].id in swapped:
             counts["swapped"] += 1
+        elif finding.kind == "conflicting" and swapped & {entry.id for entry in finding.entries[:2]}:
+            counts["conflicts"] += 1
         else:
             counts["unusable" if finding.kind == "unusable" else "false"] += 1
     return counts
@@ -42,15 +54,16 @@ def main():
     parser.add_argument("dataset")
     parser.add_argument("--cache", required=True, help="a folder for the prepared faces")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--scans", type=int, default=4, help="how many of each person's scans to use")
     arguments = parser.parse_args()
-    clean = open_dataset(arguments.dataset)
+    clean = with_first_scans(open_dataset(arguments.dataset), arguments.scans)
     print(clean.describe())
     for seed in range(arguments.repeats):
         dataset, duplicates, swapped = plant(clean, np.random.default_rng(seed))
         counts = count(audit(dataset, cache=arguments.cache).findings, duplicates, swapped)
         print(
             f"Seed {seed}: {counts['duplicates']} of {len(duplicates)} duplicates, "
-            f"{counts['swapped']} of {len(swapped)} swapped scans, "
+            f"{counts['swapped']} of {len(swapped)} swapped scans and {counts['conflicts']} more as conflicts, "
             f"{counts['false']} false flags, {counts['unusable']} unusable scans"
         )
 

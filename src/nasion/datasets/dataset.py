@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -75,7 +76,7 @@ class Dataset:
         """Every subject once, in the order of their first scans."""
         return tuple(dict.fromkeys(entry.subject for entry in self.entries))
 
-    @property
+    @cached_property
     def title(self) -> str:
         """What to call it in a report: its name without the path, and whether `nasion simulate` made its scans."""
         root = self.root.resolve()

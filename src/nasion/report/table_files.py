@@ -48,7 +48,7 @@ def summary_latex(evaluation: Evaluation) -> bytes:
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+        r"\centering\footnotesize\setlength{\belowcaptionskip}{4pt}",
         rf"\caption{{{_escaped(caption)}}}",
         rf"\begin{{tabular}}{{l{'r' * n_methods}}}",
         r"\toprule",
