@@ -66,6 +66,8 @@ def test_of_two_scans_the_one_that_is_somebody_elses_is_doubted_in_either_order(
     ben = [3, 3]
     ben[wrong] = 0
     assert collection(tmp_path, ada=[0, 0], ben=ben) == [("mislabelled", f"ben/{wrong}.ply")]
+    # One scan alone speaks for Ben, so he may yet be Ada under another name.
+    assert audit(tmp_path, MODEL).findings[0].action.endswith(f"check ben/{1 - wrong}.ply too.")
 
 
 def test_of_two_scans_that_are_somewhat_alike_neither_is_singled_out(tmp_path, prepared):

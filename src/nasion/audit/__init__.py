@@ -94,7 +94,9 @@ def _mislabelled(who: Identities, scans: list[Entry], copies: Copies) -> list[Fi
         lookalike = None if other is None else scans[other]
         # A stray copy of another subject's file is to be removed, not refiled, and is reported as identical.
         if not any(copy.id in in_cores for copy in copies.of(scans[row])):
-            found.append(findings.mislabelled(scans[row], scans[core[0]], lookalike, who.score([row], core)))
+            score = who.score([row], core)
+            is_clear = len(core) > 1 and score < who.thresholds.unlike
+            found.append(findings.mislabelled(scans[row], scans[core[0]], lookalike, score, is_clear=is_clear))
     return sorted(found, key=lambda finding: (-len(finding.entries), finding.score))
 
 
@@ -111,7 +113,7 @@ def _conflicts(who: Identities, scans: list[Entry]) -> list[Finding]:
 def _identical(who: Identities, scans: list[Entry], copies: Copies) -> list[Finding]:
     compared, outside = {scan.id for scan in scans}, {scans[row].id for row in who.outsiders()}
     found = []
-    for group in (group for group in copies.groups if len(group) > 1):
+    for group in copies.repeated():
         agreeing = [scan for scan in group if scan.id in compared and scan.id not in outside]
         is_clear = len(agreeing) == 1 and any(scan.id in outside for scan in group)
         found.append(findings.identical(group, agreeing[0] if is_clear else None))

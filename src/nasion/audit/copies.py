@@ -32,6 +32,10 @@ class Copies:
         """Every scan that has this one's bytes, itself included."""
         return self._group_of[scan.id]
 
+    def repeated(self) -> list[list[Entry]]:
+        """The groups of more than one file."""
+        return [group for group in self.groups if len(group) > 1]
+
     def to_compare(self) -> list[Entry]:
         """One scan of each content for each subject, but none of a subject that is a copy of another."""
         kept = {scan.id for group in self.groups for scan in _first_of_each_subject(group) if not self._is_copy(scan)}

@@ -48,14 +48,16 @@ def duplicate(scans: Sequence[Entry], score: float | None, copied: Sequence[str]
     return _finding("duplicate", detail, action, score, doubted=scans)
 
 
-def mislabelled(scan: Entry, own: Entry, lookalike: Entry | None, score: float) -> Finding:
-    """A scan that is unlike the scans, such as `own`, that show its subject."""
+def mislabelled(scan: Entry, own: Entry, lookalike: Entry | None, score: float, *, is_clear: bool) -> Finding:
+    """A scan that is unlike those, such as `own`, that show its subject. Unless that `is_clear`, it may be right."""
     detail = f"{scan.id} is unlike the other scans of {scan.subject}"
     if lookalike is None:
         action = f"If it shows somebody else or is a poor scan of {scan.subject}, remove it or correct its label."
         return _finding("mislabelled", f"{detail}.", action, score, doubted=[scan], subject=[own])
     detail += f", and looks like {lookalike.id} of {lookalike.subject}."
     action = f"If it shows {lookalike.subject}, file it under that name."
+    if not is_clear:
+        action += f" If it does show {scan.subject}, the two names may be one person's: check {own.id} too."
     return _finding("mislabelled", detail, action, score, doubted=[scan], subject=[own], lookalike=[lookalike])
 
 

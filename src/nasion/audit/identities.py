@@ -104,9 +104,8 @@ class Identities:
         # Distances must not be negative. Average linkage is the same after a shift, so the cut moves with it.
         shift = np.abs(margins).max()
         labels = fcluster(linkage(shift - margins, "average"), shift, "distance")
-        return sorted(
-            ([rows[place] for place in places] for places in places_of(labels).values()), key=len, reverse=True
-        )
+        clusters = [[rows[place] for place in places] for places in places_of(labels).values()]
+        return sorted(clusters, key=len, reverse=True)
 
     def _choose_cores(self) -> None:
         """Each core that is chosen may claim a scan of another subject, and so settle a tie there."""
