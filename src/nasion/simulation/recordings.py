@@ -1,4 +1,8 @@
-"""Simulated recordings: someone walks up to a depth camera, turning a little and changing their expression."""
+"""Simulated recordings: someone walks up to a depth camera, turning a little and changing their expression.
+
+A recording is a take for each frame. Each is captured without noise, and `sense` then adds the camera's errors, of
+which a part is the same in every frame and for every person.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,10 +18,13 @@ from nasion.simulation.people import Person
 from nasion.simulation.sensors import Sensor, measure
 from nasion.simulation.takes import Take
 
-# The share of the ripple's variance that is the same in every frame, as from a projector's fixed pattern.
+# The share of the ripple's variance that is fixed to the camera, as a projector's pattern is.
 _FIXED_SHARE = 0.3
+_WARP_WIDTH_MM = 70.0
 # The head turns there and back in this many frames, and the expression comes and goes in this many.
 _TURN_FRAMES, _EXPRESSION_FRAMES = 40, 28
+# The person stands still once this share of the frames has passed.
+_WALKING_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -35,44 +42,50 @@ class Walk:
     start: float = 1.0
     turn_deg: float = 10.0
 
-
-def record(kit: FaceKit, person: Person, take: Take, walk: Walk) -> Iterator[np.ndarray]:
-    """The depth images of a walk, in mm with NaN for no reading. Their intrinsics are those of the take's sensor."""
-    rng, sensor = stream("recording", person.seed, take.seed), take.sensor
-    assert sensor is not None
-    fixed = sensor.ripple_mm * _FIXED_SHARE**0.5 * _field(rng, sensor, sensor.ripple_width_mm)
-    fixed += sensor.warp_mm * _field(rng, sensor, 70.0)
-    turn_phase, nod_phase, expression_phase = rng.uniform(0, 2 * math.pi, 3)
-    for number, zoom in enumerate(np.linspace(walk.start, 1, walk.n_frames).tolist()):
-        turn, expression = (2 * math.pi * number / period for period in (_TURN_FRAMES, _EXPRESSION_FRAMES))
-        now = replace(
-            take,
-            yaw_deg=take.yaw_deg + walk.turn_deg * math.sin(turn + turn_phase),
-            pitch_deg=take.pitch_deg + walk.turn_deg / 3 * math.sin(0.7 * turn + nod_phase),
-            strength=take.strength * (1 + math.sin(expression + expression_phase)) / 2,
-            sensor=_faultless(sensor, zoom),
-        )
-        yield measure(_from_afar(sensor, zoom), capture(kit, person, now).depth + np.float32(zoom**2) * fixed, rng)
+    def takes(self, take: Take) -> Iterator[Take]:
+        """The take of each frame. Its sensor makes none of the errors that `sense` adds."""
+        assert take.sensor is not None
+        turn_phase, nod_phase, expression_phase = stream("walk", take.seed).uniform(0, 2 * math.pi, 3)
+        for number in range(self.n_frames):
+            turn, expression = (2 * math.pi * number / period for period in (_TURN_FRAMES, _EXPRESSION_FRAMES))
+            zoom = float(np.interp(number, [0, _WALKING_SHARE * self.n_frames], [self.start, 1]))
+            yield replace(
+                take,
+                yaw_deg=take.yaw_deg + self.turn_deg * math.sin(turn + turn_phase),
+                pitch_deg=take.pitch_deg + self.turn_deg / 3 * math.sin(0.7 * turn + nod_phase),
+                strength=take.strength * (1 + math.sin(expression + expression_phase)) / 2,
+                sensor=_noiseless(take.sensor, zoom),
+            )
 
 
-def as_frame(depth: np.ndarray, sensor: Sensor) -> Scan:
-    """One of those images as `nasion.frames` would give it."""
-    intrinsics = sensor.focal_px, sensor.focal_px, *sensor.centre_px
-    return Scan.from_depth(depth, intrinsics, depth_unit=1.0, source="<simulated>")
+def record(kit: FaceKit, person: Person, take: Take, walk: Walk) -> Iterator[Scan]:
+    """The frames of a walk up to the take's sensor, as `nasion.frames` would give them."""
+    camera = take.sensor
+    assert camera is not None
+    for number, now in enumerate(walk.takes(take)):
+        depth = sense(camera, now, capture(kit, person, now).depth, number)
+        intrinsics = camera.focal_px, camera.focal_px, *camera.centre_px
+        yield Scan.from_depth(depth, intrinsics, depth_unit=1.0, source=f"<simulated>, frame {number}")
 
 
-def _field(rng: np.random.Generator, sensor: Sensor, width_mm: float) -> np.ndarray:
-    return image_field(rng, sensor.shape, width_mm / sensor.pixel_mm)
+def sense(camera: Sensor, take: Take, depth: np.ndarray, number: int) -> np.ndarray:
+    """What the camera reports, in mm, for the `depth` that was captured with frame `number` of `Walk.takes`."""
+    assert take.sensor is not None
+    # The errors of triangulation grow with the square of the distance.
+    growth = (take.sensor.distance_mm / camera.distance_mm) ** 2
+    ripple_mm = growth * (1 - _FIXED_SHARE) ** 0.5 * camera.ripple_mm
+    changing = replace(camera, noise_mm=growth * camera.noise_mm, ripple_mm=ripple_mm, warp_mm=0.0)
+    return measure(changing, depth + np.float32(growth) * _fixed_error(camera), stream("frame", take.seed, number))
 
 
-def _faultless(sensor: Sensor, zoom: float) -> Sensor:
-    """The same camera `zoom` times as far from the face, with only those errors that last: its scale and its holes."""
-    view_mm = zoom * sensor.view_mm[0], zoom * sensor.view_mm[1]
-    lens = Sensor(zoom * sensor.pixel_mm, zoom * sensor.distance_mm, view_mm, step_mm=0.01, max_slant_deg=88)
-    return replace(lens, scale_error=sensor.scale_error, n_holes=sensor.n_holes)
+def _fixed_error(camera: Sensor) -> np.ndarray:
+    rng, widths_mm = stream("projector"), (camera.ripple_width_mm, _WARP_WIDTH_MM)
+    ripple, warp = (image_field(rng, camera.shape, width_mm / camera.pixel_mm) for width_mm in widths_mm)
+    return _FIXED_SHARE**0.5 * camera.ripple_mm * ripple + camera.warp_mm * warp
 
 
-def _from_afar(sensor: Sensor, zoom: float) -> Sensor:
-    """Its errors that are new in each frame. Those of triangulation grow with the square of the distance."""
-    ripple_mm = zoom**2 * (1 - _FIXED_SHARE) ** 0.5 * sensor.ripple_mm
-    return replace(sensor, noise_mm=zoom**2 * sensor.noise_mm, ripple_mm=ripple_mm, warp_mm=0.0)
+def _noiseless(camera: Sensor, zoom: float) -> Sensor:
+    """The same lens `zoom` times as far from the face, with only the errors that last a visit: scale and holes."""
+    view_mm = zoom * camera.view_mm[0], zoom * camera.view_mm[1]
+    lens = Sensor(zoom * camera.pixel_mm, zoom * camera.distance_mm, view_mm, step_mm=0.01, max_slant_deg=88)
+    return replace(lens, scale_error=camera.scale_error, n_holes=camera.n_holes)
