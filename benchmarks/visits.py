@@ -20,7 +20,7 @@ import numpy as np
 import nasion
 from nasion.demo import SAMPLES
 from nasion.simulation import FaceKit, capture, population
-from nasion.simulation.recordings import Walk, as_frame, record
+from nasion.simulation.recordings import Walk, record
 from nasion.simulation.sensors import random_camera
 from nasion.simulation.takes import take_of
 

@@ -1,34 +1,24 @@
-"""Watching a camera: one decision for each visit.
+"""Watching a camera: a visit for each person who comes into view, and one decision on it."""
 
-This is a group sequential test with alpha spending (Lan and DeMets 1983). A visit's evidence is looked at ever more
-rarely, and each look may spend a share of `fpir`. The shares sum to 1 however many looks there are.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from nasion.errors import ScanError
 from nasion.face import Advice
-from nasion.gallery.decisions import Identification, Probe, Verdict
+from nasion.gallery.decisions import Verdict
 from nasion.gallery.file import BusyError
 from nasion.gallery.roll import Roll
-from nasion.model import Model
+from nasion.gallery.sequential import SequentialTest, share_of_look
 from nasion.parallel import one_blas_thread
 from nasion.readers import ScanLike, as_scan
-from nasion.streams.evidence import Evidence, Look
-from nasion.streams.guide import WAIT
-from nasion.streams.sameness import judge
+from nasion.streams.advice import WAIT, advice_on, advice_on_refusal
+from nasion.streams.evidence import Evidence
 from nasion.streams.tracking import Sighting, Tracker
 
-# This many looks spend half of `fpir`.
-_HALF_SPENT = 5
-# While someone is in view, it takes this many frames to call them a stranger,
-_STRANGER_FRAMES = 8
-# and they must not have come nearer by more than this share of their distance since the look before.
-_APPROACH = 0.05
+# A face that cannot be used, as behind a mask, makes a visit once it has been seen this often.
+_REFUSALS_FOR_A_VISIT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +30,7 @@ class Visit:
     id : counts from 1
     verdict : "undecided" until it is "named" or "stranger". It then changes only if the gallery does.
     subject : None unless the visit is named
-    score : the best candidate's at the latest look, or None if nobody is enrolled
+    score : the best candidate's at the latest look, or None if nobody is enrolled or no frame was usable
     threshold : the lowest score that would have got a name at that look
     nose_tip_mm : (3,) float, where the nose tip was last seen, along the frame's axes
     advice : what would help, worst fault first. It is never empty while the visit is undecided.
@@ -65,14 +55,15 @@ class Watch:
 
     def __init__(self, current_roll: Callable[[], Roll]) -> None:
         self._current_roll, self._roll = current_roll, current_roll()
-        self._tracker, self._cases = Tracker(), dict[int, _Case]()
+        self._tracker, self._stays = Tracker(), dict[int, _Stay]()
         self._ids, self._frame = count(1), -1
 
     @one_blas_thread()
     def update(self, frame: ScanLike) -> list[Visit]:
         """Take the next frame, and report everyone in view and any visit that has just ended.
 
-        A named visit is left out for the few frames in which its face may have become someone else's.
+        An open visit is left out while its face is not seen. A named one is also left out for as long as the face may
+        be someone else's, so that a name always belongs to a face in this very frame, unless the visit has `ended`.
         """
         sightings = self._tracker.update(as_scan(frame))
         self._frame += 1
@@ -88,121 +79,79 @@ class Watch:
             try:
                 self._roll = self._current_roll()
             except BusyError:  # Nobody is named from a gallery that may be out of date.
-                sightings = [sighting for sighting in sightings if sighting.ended]
+                sightings = [Sighting(one.track, None, one.nose_tip_mm, ended=one.ended) for one in sightings]
         return [visit for sighting in sightings for visit in self._follow(sighting)]
 
-    def _follow(self, sighting: Sighting) -> list[Visit]:
-        case, face, visits = self._cases.get(sighting.track), sighting.face, []
-        if case is None:
-            if face is None:
-                return []
-            case = self._open(sighting, Evidence(face))
-        elif (evidence := case.take(sighting)) is not case.evidence:
-            visits.append(case.report(self._roll, self._frame, ended=True))
-            case = self._open(sighting, evidence)
-        visit = case.report(self._roll, self._frame, ended=sighting.ended)
+    def _follow(self, sighting: Sighting) -> Iterator[Visit]:
+        stay = self._stays.setdefault(sighting.track, _Stay(self._frame))
+        if successor := stay.take(sighting, self._frame):
+            yield self._report(stay, ended=True)
+            stay = self._stays[sighting.track] = successor
         if sighting.ended:
-            del self._cases[sighting.track]
-        elif visit.subject is not None and case.is_in_doubt:
-            return visits
-        return [*visits, visit]
+            del self._stays[sighting.track]
+        if stay.is_visit and (sighting.ended or sighting.face or sighting.refusal):
+            visit = self._report(stay, ended=sighting.ended)
+            if visit.subject is None or visit.ended or stay.is_sure:
+                yield visit
 
-    def _open(self, sighting: Sighting, evidence: Evidence) -> "_Case":
-        first_frame = self._frame + 1 - evidence.n_frames
-        self._cases[sighting.track] = _Case(next(self._ids), first_frame, sighting, evidence)
-        return self._cases[sighting.track]
+    def _report(self, stay: "_Stay", *, ended: bool) -> Visit:
+        stay.id = stay.id or next(self._ids)
+        verdict: Verdict = "undecided"
+        subject, score, threshold = None, None, self._roll.threshold(share_of_look(1))
+        if test := stay.test:
+            test.update(self._roll, stay.nose_tip_mm, is_last=ended)
+            if (found := test.found) is not None:
+                verdict, subject, score, threshold = test.verdict, found.subject, found.score, found.threshold
+        advice = stay.advice(ended=ended) if verdict == "undecided" else ()
+        frames = stay.first_frame, self._frame
+        return Visit(stay.id, verdict, subject, score, threshold, stay.nose_tip_mm, advice, *frames, ended)
 
 
-class _Case:
-    """An open visit: its evidence, and how far the decision has got."""
+class _Stay:
+    """What a track has shown of one person.
 
-    def __init__(self, number: int, first_frame: int, sighting: Sighting, evidence: Evidence) -> None:
-        self.evidence, self._number, self._first_frame = evidence, number, first_frame
-        self._sighting, self._nose_tip_mm = sighting, sighting.nose_tip_mm
-        self._verdict: Verdict = "undecided"
-        self._n_looks, self._distance_mm = 0, np.inf
-        # What the `_found` was made from.
-        self._look: Look | None = None
-        self._roll: Roll | None = None
+    Attributes
+    ----------
+    id : the visit's, or 0 before its first report
+    test : None until there has been a usable face
+    is_sure : whether the last frame showed this person, usably and beyond doubt
+    """
+
+    def __init__(self, first_frame: int, test: SequentialTest | None = None) -> None:
+        self.id, self.first_frame, self.test, self.is_sure = 0, first_frame, test, False
+        self.nose_tip_mm = np.zeros(3)
+        self._n_refusals = 0
+        self._last_seen: Sighting | None = None
 
     @property
-    def is_in_doubt(self) -> bool:
-        """Whether what is in view now may be someone else."""
-        return self.evidence.n_held > 0 or self._sighting.refusal is not None
+    def is_visit(self) -> bool:
+        return self.test is not None or self._n_refusals >= _REFUSALS_FOR_A_VISIT
 
-    def take(self, sighting: Sighting) -> Evidence:
-        """Add what a frame showed. Returns other evidence if that is of someone else."""
-        after_gap, self._sighting = self._sighting.face is None, sighting
-        evidence = self.evidence.add(sighting.face, after_gap=after_gap) if sighting.face else self.evidence
-        if not self.evidence.n_held:
-            self._nose_tip_mm = sighting.nose_tip_mm
-        return evidence
-
-    def report(self, roll: Roll, frame: int, *, ended: bool) -> Visit:
-        """Decide again if there is anything new to go on."""
-        if roll != self._roll and self._has_changed(roll):
-            self._verdict, self._look = "undecided", None
-        self._roll = roll
-        if self._verdict == "undecided":
-            if ended:
-                self.evidence.catch_up()
-            self._decide(roll, ended)
-        found, is_named = self._found, self._verdict == "named"
-        advice = self._advice() if self._verdict == "undecided" else ()
-        return Visit(
-            self._number, self._verdict, found.subject if is_named else None, found.score, found.threshold,
-            self._nose_tip_mm, advice, self._first_frame, frame, ended,
-        )  # fmt: skip
-
-    def _has_changed(self, roll: Roll) -> bool:
-        """Whether a change to the gallery reopens the decision. A name stands while its owner still matches."""
-        if self._roll is None or roll.model is not self._roll.model or self._verdict != "named" or not self._probe:
-            return True
-        assert self._found.subject is not None
-        score = roll.search.score(self._found.subject, self._probe.template)
-        return score is None or score < self._found.threshold
-
-    def _decide(self, roll: Roll, ended: bool) -> None:
-        is_settled = False
-        if self.evidence.look is not self._look:
-            self._look, self._n_looks = self.evidence.look, self._n_looks + 1
-            self._probe: Probe | None = _probe(roll.model, self._look)
-            self._found = _identify(roll, self._probe, _share(self._n_looks))
-            distance_mm = float(np.linalg.norm(self._nose_tip_mm))
-            is_walking_up = distance_mm < (1 - _APPROACH) * self._distance_mm < np.inf
-            self._distance_mm, is_settled = distance_mm, not is_walking_up and self._is_clear_miss(roll)
-        if self._found.verdict == "named" or ended or is_settled:
-            self._verdict = self._found.verdict
-
-    def _is_clear_miss(self, roll: Roll) -> bool:
-        """Whether ample and sound evidence matches nobody, even by the looser threshold of `verify`."""
-        is_sound = self.evidence.n_frames >= _STRANGER_FRAMES and not self.evidence.look.witness.face.quality.advice
-        return is_sound and (self._found.score is None or self._found.score < roll.calibration.threshold(roll.fmr))
-
-    def _advice(self) -> tuple[Advice, ...]:
-        face = self._sighting.face or self.evidence.look.witness.face
-        if self._sighting.refusal:
-            return (Advice(self._sighting.refusal.cause, "unusable"),)
-        return face.quality.advice or ((face.quality.worst_fault,) if self._sighting.ended else (WAIT,))
-
-
-def _share(n_looks: int) -> float:
-    """The share of `fpir` that this look spends: 1/6, 1/8.4, 1/11.2 and so on."""
-    return _HALF_SPENT / ((n_looks + _HALF_SPENT - 1) * (n_looks + _HALF_SPENT))
-
-
-def _probe(model: Model, look: Look) -> Probe | None:
-    """The look as this model sees it, or None if it cannot use it. Work that has been done is not done again."""
-    witness = look.witness
-    if model.fingerprint == judge().fingerprint:
-        return Probe(witness.face, witness.template, witness.owner_score)
-    try:
-        return Probe.of(model, witness.face if model.preparation == witness.face.preparation else look.scan)
-    except ScanError:
+    def take(self, sighting: Sighting, frame: int) -> "_Stay | None":
+        """Add what a frame showed. Returns the stay of someone else, if they have taken this person's place."""
+        evidence = None
+        if sighting.face and self.test:
+            # A name that rests on one frame has no usual departure yet to hold the next one against.
+            is_wary = not self.is_sure or (self.test.verdict == "named" and self.test.evidence.n_frames == 1)
+            evidence = self.test.evidence.add(sighting.face, wary=is_wary)
+            if evidence is not self.test.evidence:
+                successor = _Stay(frame + 1 - evidence.n_frames, SequentialTest(evidence))
+                successor._note(sighting, is_sure=True)
+                return successor
+        elif sighting.face:
+            self.test = SequentialTest(evidence := Evidence.of(sighting.face))
+        self._note(sighting, is_sure=evidence is not None and not evidence.is_in_doubt)
         return None
 
+    def advice(self, *, ended: bool) -> tuple[Advice, ...]:
+        """For the person as they were last seen, or in the end for all that was seen of them."""
+        assert self._last_seen is not None
+        face = self.test.evidence.look.witness.face if self.test and ended else self._last_seen.face
+        if face is None:
+            return (advice_on_refusal(self._last_seen),)
+        return advice_on(face, self.nose_tip_mm) or (WAIT,)
 
-def _identify(roll: Roll, probe: Probe | None, share: float) -> Identification:
-    if probe is None:
-        return Identification("", None, None, roll.threshold(share), (), verdict="undecided")
-    return roll.identify(probe, share=share)
+    def _note(self, sighting: Sighting, *, is_sure: bool) -> None:
+        self.is_sure, self._n_refusals = is_sure, self._n_refusals + (sighting.refusal is not None)
+        if sighting.face or sighting.refusal:
+            self._last_seen, self.nose_tip_mm = sighting, sighting.nose_tip_mm

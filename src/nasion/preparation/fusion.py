@@ -16,7 +16,7 @@ from nasion.face import NOSE_COL, NOSE_ROW, Face, Quality
 from nasion.geometry.filters import sample
 from nasion.geometry.rigid import inverse, motion, move
 from nasion.jit import kernel
-from nasion.preparation.morphable_model import GRID, morphable_model, render_depth
+from nasion.preparation.morphable_model import GRID, grid_normals, morphable_model, render_depth
 from nasion.scan import Scan
 
 # The nodes are the grid's vertices and the midpoints between them, about this far apart.
@@ -78,6 +78,7 @@ class Fusion:
     ----------
     n_frames : how many were added
     evidence : their summed worth, each as far as it was new
+    best_worth : the highest worth among them
     """
 
     def __init__(self, *layers: Layer) -> None:
@@ -85,7 +86,7 @@ class Fusion:
         self._sums, self._weights = np.zeros((len(_parents()), 3), np.float32), np.zeros(len(_parents()), np.float32)
         # Weighted sums over whole frames: of their `_traits`, and of 1.
         self._traits, self._total = dict[str, np.ndarray](), 0.0
-        self._best, self._places = 0.0, deque[np.ndarray](maxlen=_N_PLACES)
+        self.best_worth, self._places = 0.0, deque[np.ndarray](maxlen=_N_PLACES)
         for layer in layers:
             self.add(layer)
 
@@ -96,8 +97,8 @@ class Fusion:
             novelty = self._novelty(layer, place)
         else:
             novelty, self._first = 1.0, layer.face
-        self._best, weight = max(self._best, layer.worth), novelty * layer.worth
-        kept = min(1, _MOST_FRAMES * self._best / max(self._total, 1e-9))
+        self.best_worth, weight = max(self.best_worth, layer.worth), novelty * layer.worth
+        kept = min(1, _MOST_FRAMES * self.best_worth / max(self._total, 1e-9))
         _accumulate(self._sums, self._weights, kept, layer.points, layer.precisions, novelty)
         for name, value in _traits(layer.face).items():
             self._traits[name] = kept * self._traits.get(name, 0) + weight * value
@@ -106,14 +107,14 @@ class Fusion:
         self._places.append(place)
 
     def departure_mm(self, layer: Layer) -> float:
-        """How far a layer lies from the mean, as a weighted root mean square."""
-        return _distance(layer.points, layer.precisions, self._sums, self._weights)
+        """How far a layer lies above or below the mean, as a weighted root mean square."""
+        return _distance(layer.points, layer.precisions, self._sums, self._weights, _normals())
 
     def scan(self, source: str) -> Scan:
         """The mean surface, where the first frame had the face. It is no finer than its frames could make it."""
         mean = {name: total / self._total for name, total in self._traits.items()}
         model, is_kept = morphable_model(), np.zeros(_NODES, bool)
-        step = max(round(mean["spacing_mm"].item() / math.sqrt(self._total / self._best) / _NODE_SPACING_MM), 1)
+        step = max(round(mean["spacing_mm"].item() / math.sqrt(self._total / self.best_worth) / _NODE_SPACING_MM), 1)
         is_kept[::step, ::step] = True
         kept = np.flatnonzero(is_kept.ravel() & (self._weights > _LEAST_SHARE * self._total))
         expression = (model.vertices(mean["expression"]) - model.mean)[_parents()[kept]].mean(axis=1)
@@ -130,8 +131,8 @@ class Fusion:
         """From 1 down to 0, for a frame that shows the face where earlier ones did, or that repeats the last."""
         apart_mm2 = np.square(np.array(self._places) - place).mean(axis=1) * 3
         n_alike = float(np.exp(-apart_mm2 / (2 * _SAME_PLACE_MM**2)).sum())
-        last = self._last
-        change_mm = _distance(layer.points, layer.precisions, last.points * last.precisions[:, None], last.precisions)
+        weights = self._last.precisions
+        change_mm = _distance(layer.points, layer.precisions, self._last.points * weights[:, None], weights, _normals())
         return min(change_mm**2 / _variance_mm2(layer.face.quality) / _REPEATED, 1) / (1 + _SHARED_ERROR * n_alike)
 
 
@@ -178,6 +179,12 @@ def _parents() -> np.ndarray:
     return np.column_stack([rows // 2 * GRID[1] + cols // 2, (rows + 1) // 2 * GRID[1] + (cols + 1) // 2])
 
 
+@cache
+def _normals() -> np.ndarray:
+    """(n_nodes, 3): the mean face's normal at each node."""
+    return grid_normals(morphable_model().mean)[_parents()].mean(axis=1)
+
+
 @kernel
 def _midway(values: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
     return (values[a, 0] + values[b, 0]) / 2, (values[a, 1] + values[b, 1]) / 2, (values[a, 2] + values[b, 2]) / 2
@@ -219,13 +226,15 @@ def _accumulate(
 
 
 @kernel
-def _distance(points: np.ndarray, precisions: np.ndarray, sums: np.ndarray, weights: np.ndarray) -> float:
-    """The weighted root mean square distance from the means `sums / weights`: infinite if there is no overlap."""
+def _distance(
+    points: np.ndarray, precisions: np.ndarray, sums: np.ndarray, weights: np.ndarray, normals: np.ndarray
+) -> float:
+    """The weighted root mean square height above the means `sums / weights`: infinite if there is no overlap."""
     squares = total = 0.0
     for i in range(0, len(weights), 3):
         if precisions[i] > 0 and weights[i] > 1e-6:
-            weight = min(precisions[i], weights[i])
+            height, weight = 0.0, min(precisions[i], weights[i])
             for axis in range(3):
-                squares += weight * (points[i, axis] - sums[i, axis] / weights[i]) ** 2
-            total += weight
+                height += normals[i, axis] * (points[i, axis] - sums[i, axis] / weights[i])
+            squares, total = squares + weight * height**2, total + weight
     return math.sqrt(squares / total) if total else math.inf

@@ -1,12 +1,14 @@
 """What a stream has shown of one person so far, guarded against frames of anyone else.
 
 Encoding every frame would take too long. So a frame is first held against the fused surface, which is cheap, and is
-encoded only if it lies unusually far from it, follows a gap, or its turn has come. A frame that does not pass is held
-back, and the held frames are fused apart until they show whose they are.
+encoded only if it lies unusually far from it, or its turn has come. A frame that does not pass is held back, and the
+held frames are fused apart until they show whose they are.
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
 from nasion.errors import ScanError
 from nasion.face import Face
@@ -15,14 +17,16 @@ from nasion.preparation.fusion import Fusion, Layer
 from nasion.scan import Scan
 from nasion.streams.sameness import Witness
 
-# The next look is due once the evidence, or the number of frames, has grown by this factor.
-_EVIDENCE_GROWTH, _FRAME_GROWTH = 2.5, 2
-_CHECK_EVERY = 8
-# On simulated cameras, 98% of a person's own frames depart by less than 1.55 times the usual, and 98% of a
-# lookalike's by more. A frame that is suspected for nothing costs only time.
-_SUSPECT_DEPARTURE, _LEAST_DEPARTURE_MM = 1.4, 0.3
-# How many held frames are compared with the rest. If the last comparison settles nothing, they go their own way.
+# The next look is due once the evidence has grown by this factor, or the frames have doubled or grown by this many.
+_EVIDENCE_GROWTH, _MOST_FRAMES_BETWEEN_LOOKS = 2.5, 45
+# On simulated cameras, 99% of a person's own frames depart by less than this many times the usual, and all of some
+# thousand frames of lookalikes by more. A frame that is suspected for nothing costs only time.
+_SUSPECT_DEPARTURE, _LEAST_DEPARTURE_MM = 1.3, 0.2
+_CHECK_EVERY = 20
+# How many held frames are compared with the rest. If the last comparison settles nothing, they go their own way,
 _HELD_COUNTS = (3, 6, 12)
+# or are dropped if they are worth less than this share of the best frame, as when the head has turned away.
+_POOR_SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,74 +44,83 @@ class Evidence:
 
     Attributes
     ----------
-    look : the latest. Looks come ever more rarely, as the evidence grows.
+    look : the latest. Making one takes several frames' time, so that is left to `catch_up`.
+    is_in_doubt : whether the latest frame may be someone else's
     """
 
-    def __init__(self, *faces: Face) -> None:
-        self._fusion, self._source = Fusion(*map(Layer.of, faces)), faces[0].source
+    def __init__(self, *layers: Layer) -> None:
+        self._fusion, self._source = Fusion(*layers), layers[0].face.source
         self._held: list[Layer] = []
-        self._usual_mm, self._n_unchecked = math.inf, 0
-        self.look = self._look_at(self._scan(), faces[-1])
-        if len(faces) > 1:
-            self.catch_up(force=True)
+        self._usual_mm, self._n_unchecked, self.is_in_doubt = math.inf, 0, False
+        self.look = self._new_look(otherwise=layers[0].face)
+
+    @classmethod
+    def of(cls, face: Face) -> Self:
+        """The evidence of a first frame."""
+        return cls(Layer.of(face))
 
     @property
     def n_frames(self) -> int:
+        """How many frames have been fused."""
         return self._fusion.n_frames
 
     @property
-    def n_held(self) -> int:
-        """How many of the latest frames may be someone else's."""
-        return len(self._held)
+    def is_look_due(self) -> bool:
+        """Whether enough has come since the last look to make another worth its time."""
+        n_fresh = self.n_frames - self.look.n_frames
+        has_grown = self._fusion.evidence >= _EVIDENCE_GROWTH * self.look.evidence
+        return has_grown or n_fresh >= min(self.look.n_frames, _MOST_FRAMES_BETWEEN_LOOKS)
 
-    def add(self, face: Face, *, after_gap: bool = False) -> "Evidence":
-        """Take in the next face. Returns this evidence, or that of another person if it has become theirs."""
+    def add(self, face: Face, *, wary: bool = False) -> "Evidence":
+        """Take in the next face. Returns this evidence, or that of another person if it has become theirs.
+
+        If `wary`, as after a gap, the face must be shown to be the same person's however near it lies.
+        """
         layer = Layer.of(face)
         departure_mm = self._fusion.departure_mm(layer)
-        is_suspect = departure_mm > _SUSPECT_DEPARTURE * max(self._usual_mm, _LEAST_DEPARTURE_MM)
+        is_far = departure_mm > _SUSPECT_DEPARTURE * max(self._usual_mm, _LEAST_DEPARTURE_MM)
+        is_suspect = wary or is_far or self.is_in_doubt
         self._n_unchecked += 1
-        is_due = self._is_look_due(layer)
-        is_turn = self._n_unchecked >= _CHECK_EVERY or self._usual_mm == math.inf
-        if is_suspect or after_gap or self._held or is_turn or is_due:
+        if is_suspect or self._n_unchecked >= _CHECK_EVERY or self._usual_mm == math.inf:
             self._n_unchecked, sameness = 0, self.look.witness.sameness(Witness.of(face))
-            if sameness == "other" or (sameness == "unsure" and (is_suspect or after_gap or self._held)):
+            if sameness == "other" or (sameness == "unsure" and is_suspect):
                 return self._hold(layer)
-        self._held.clear()
-        self._fusion.add(layer)
-        self._usual_mm = departure_mm if self._usual_mm == math.inf else 0.7 * self._usual_mm + 0.3 * departure_mm
-        if is_due:
-            self.catch_up()
+        self._accept([layer], departure_mm)
         return self
 
-    def catch_up(self, *, force: bool = False) -> None:
+    def catch_up(self) -> None:
         """Look now, if frames have come since the last look."""
-        if force or self.n_frames > self.look.n_frames:
-            scan = self._scan()
-            try:
-                face = prepare(scan)
-            except ScanError:  # The frames have too little in common to make a face.
-                scan, face = self.look.scan, self.look.witness.face
-            self.look = self._look_at(scan, face)
+        if self.n_frames > self.look.n_frames:
+            self.look = self._new_look(otherwise=self.look.witness.face)
 
-    def _is_look_due(self, layer: Layer) -> bool:
-        has_grown = self._fusion.evidence + layer.worth / 2 >= _EVIDENCE_GROWTH * self.look.evidence
-        return has_grown or self.n_frames + 1 >= _FRAME_GROWTH * self.look.n_frames
+    def _accept(self, layers: list[Layer], departure_mm: float) -> None:
+        for layer in layers:
+            self._fusion.add(layer)
+        self._usual_mm = departure_mm if self._usual_mm == math.inf else 0.7 * self._usual_mm + 0.3 * departure_mm
+        self._held, self.is_in_doubt = [], False
 
     def _hold(self, layer: Layer) -> "Evidence":
         self._held.append(layer)
-        if self.n_held not in _HELD_COUNTS:
+        self.is_in_doubt = True
+        if len(self._held) not in _HELD_COUNTS:
             return self
         self.catch_up()
-        theirs = Evidence(*(held.face for held in self._held))
+        theirs = Evidence(*self._held)
         sameness = self.look.witness.sameness(theirs.look.witness)
         if sameness == "same":
-            while self._held:
-                self._usual_mm = self._fusion.departure_mm(self._held[0])
-                self._fusion.add(self._held.pop(0))
-        return theirs if sameness == "other" or self.n_held == _HELD_COUNTS[-1] else self
+            self._accept(self._held, self._fusion.departure_mm(layer))
+        elif sameness == "other":
+            return theirs
+        elif len(self._held) == _HELD_COUNTS[-1]:
+            if theirs._fusion.best_worth >= _POOR_SHARE * self._fusion.best_worth:
+                return theirs
+            self._held = []
+        return self
 
-    def _scan(self) -> Scan:
-        return self._fusion.scan(f"{self._source} (and on, {self.n_frames} frames fused)")
-
-    def _look_at(self, scan: Scan, face: Face) -> Look:
+    def _new_look(self, *, otherwise: Face) -> Look:
+        """The face `otherwise` serves for a single frame, and for frames that together make no face."""
+        scan, face = self._fusion.scan(f"{self._source} (and on, {self.n_frames} frames fused)"), otherwise
+        if self.n_frames > 1:
+            with suppress(ScanError):
+                face = prepare(scan)
         return Look(scan, Witness.of(face), self.n_frames, self._fusion.evidence)

@@ -1,27 +1,14 @@
 """Guided enrolment: telling someone how to stand and turn, until their frames make one good scan."""
 
-import numpy as np
-
 from nasion.errors import NoFaceError, ScanError
 from nasion.face import Advice, Face
 from nasion.parallel import one_blas_thread
 from nasion.readers import ScanLike, as_scan
 from nasion.scan import Scan
+from nasion.streams.advice import ALONE, DONE, STEP_IN, TURN_LEFT, TURN_RIGHT, WAIT, advice_on_refusal, corrections
 from nasion.streams.evidence import Evidence
 from nasion.streams.tracking import Tracker
 
-STEP_IN = Advice("step in front of the sensor", "step-in")
-ALONE = Advice("one person at a time, please", "alone")
-CLOSER = Advice("come closer", "closer")
-TURN_LEFT = Advice("turn a little to the left", "turn-left")
-TURN_RIGHT = Advice("turn a little to the right", "turn-right")
-WAIT = Advice("hold on, and keep facing the sensor", "wait")
-DONE = Advice("that is enough, thank you", "done")
-
-# The faults that coming closer cures. Nearer than `_NEAR_MM`, many cameras measure nothing, and frames are the cure.
-_RANGE_FAULTS, _NEAR_MM = {"coarse", "noisy", "rippled", "blurred"}, 600.0
-# The faults that the person can put right.
-_OWN_FAULTS = {"turned", "tilted", "covered", "expression"}
 _TURN_DEG = 8.0
 # It takes this many frames that draw no correction, with both turns. Someone who cannot do as asked needs the second.
 _ENOUGH_FRAMES, _AMPLE_FRAMES = 20, 300
@@ -74,14 +61,16 @@ class Guide:
             return STEP_IN
         [sighting] = seen
         if sighting.refusal:
-            return Advice(sighting.refusal.cause, "unusable")
+            return advice_on_refusal(sighting)
         assert sighting.face is not None
         self._track = sighting.track
         if self._evidence is None:
-            self._evidence = Evidence(sighting.face)
-        elif self._evidence.add(sighting.face, after_gap=self._track != last_track) is not self._evidence:
+            self._evidence = Evidence.of(sighting.face)
+        elif self._evidence.add(sighting.face, wary=self._track != last_track) is not self._evidence:
             raise self._unclear("one person took another's place")
-        return WAIT if self._evidence.n_held else self._advice(sighting.face)
+        if self._evidence.is_look_due:
+            self._evidence.catch_up()
+        return self._advice(sighting.face, is_fused=not self._evidence.is_in_doubt)
 
     @one_blas_thread()
     def scan(self) -> Scan:
@@ -96,18 +85,18 @@ class Guide:
             raise self._unclear("several people are in view")
         if self._evidence is None or self.n_frames < _LEAST_FRAMES:
             cause = f"fewer than {_LEAST_FRAMES} frames show a usable face"
-            raise NoFaceError(cause, "Record the face from the front, for a second or more.", self.source)
+            raise NoFaceError(cause, "Record the face from the front, for a second or more.", self.source, "no-face")
         self._evidence.catch_up()
         scan = self._evidence.look.scan
         source = f"{self.source} ({self.n_frames} frames fused)"
         return Scan(scan.points, units="mm", sensor=scan.sensor, nose=scan.nose, source=source)
 
-    def _advice(self, face: Face) -> Advice:
-        quality = face.quality
-        if np.linalg.norm(face.nose_tip_mm) > _NEAR_MM and any(line.code in _RANGE_FAULTS for line in quality.advice):
-            return CLOSER
-        if faults := [line for line in quality.advice if line.code in _OWN_FAULTS]:
-            return faults[0]
+    def _advice(self, face: Face, *, is_fused: bool) -> Advice:
+        quality, faults = face.quality, corrections(face, face.nose_tip_mm)
+        if self.is_done:
+            return DONE
+        if faults or not is_fused:
+            return next(iter(faults), WAIT)
         self._n_good += 1
         # Yaw is towards the viewer's right, which is the person's left. Frames that do not show it need no turn.
         if quality.yaw_deg is None:
@@ -117,4 +106,4 @@ class Guide:
         return DONE if self.is_done else next(iter(self._turns), WAIT)
 
     def _unclear(self, why: str) -> ScanError:
-        return ScanError(f"{why}, so it is unclear whom to enrol", "Record the person alone.", self.source)
+        return ScanError(f"{why}, so it is unclear whom to enrol", "Record the person alone.", self.source, "unclear")

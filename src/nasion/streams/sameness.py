@@ -13,10 +13,6 @@ from nasion.model import Model
 
 Sameness = Literal["same", "other", "unsure"]
 
-# Two faces are the same person's at a score that this share of lookalikes reach. On simulated depth cameras, frames of
-# one visit score far above it.
-_SAME_FMR = 0.01
-
 
 @dataclass(frozen=True, eq=False)
 class Witness:
@@ -45,8 +41,8 @@ def judge() -> Model:
 
 
 def same_score() -> float:
-    """The score from which two faces count as the same person's."""
-    return judge().calibration.threshold(_SAME_FMR)
+    """The score from which two faces count as the same person's: that of `compare`."""
+    return judge().calibration.threshold()
 
 
 def scores(rows: list[Witness], cols: list[Witness]) -> np.ndarray:
