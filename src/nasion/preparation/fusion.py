@@ -32,6 +32,8 @@ _ANCHORS = np.array([[0.0, 0, 0], [-50, 30, -40], [50, 30, -40]])
 _REPEATED = 0.25
 # However many there are, earlier frames weigh no more than this many like the best. So poor ones give way.
 _MOST_FRAMES = 12.0
+# The mean of the last few frames keeps this share of their weight from one frame to the next.
+_RECENT_KEPT = 0.6
 # A node is left out if it has less than this share of the weight that it could have had.
 _LEAST_SHARE = 0.15
 
@@ -79,11 +81,12 @@ class Fusion:
     n_frames : how many were added
     evidence : their summed worth, each as far as it was new
     best_worth : the highest worth among them
+    last : the latest
     """
 
     def __init__(self, *layers: Layer) -> None:
         self.n_frames, self.evidence = 0, 0.0
-        self._sums, self._weights = np.zeros((len(_parents()), 3), np.float32), np.zeros(len(_parents()), np.float32)
+        (self._sums, self._weights), self._recent = _no_sums(), _no_sums()
         # Weighted sums over whole frames: of their `_traits`, and of 1.
         self._traits, self._total = dict[str, np.ndarray](), 0.0
         self.best_worth, self._places = 0.0, deque[np.ndarray](maxlen=_N_PLACES)
@@ -100,15 +103,16 @@ class Fusion:
         self.best_worth, weight = max(self.best_worth, layer.worth), novelty * layer.worth
         kept = min(1, _MOST_FRAMES * self.best_worth / max(self._total, 1e-9))
         _accumulate(self._sums, self._weights, kept, layer.points, layer.precisions, novelty)
+        _accumulate(*self._recent, _RECENT_KEPT, layer.points, layer.precisions, 1.0)
         for name, value in _traits(layer.face).items():
             self._traits[name] = kept * self._traits.get(name, 0) + weight * value
-        self._total, self._last = kept * self._total + weight, layer
+        self._total, self.last = kept * self._total + weight, layer
         self.n_frames, self.evidence = self.n_frames + 1, self.evidence + weight
         self._places.append(place)
 
     def departure_mm(self, layer: Layer) -> float:
-        """How far a layer lies above or below the mean, as a weighted root mean square."""
-        return _distance(layer.points, layer.precisions, self._sums, self._weights, _normals())
+        """How far a layer lies above or below the mean of the last few, as a weighted root mean square."""
+        return _distance(layer.points, layer.precisions, *self._recent, _normals())
 
     def scan(self, source: str) -> Scan:
         """The mean surface, where the first frame had the face. It is no finer than its frames could make it."""
@@ -131,9 +135,14 @@ class Fusion:
         """From 1 down to 0, for a frame that shows the face where earlier ones did, or that repeats the last."""
         apart_mm2 = np.square(np.array(self._places) - place).mean(axis=1) * 3
         n_alike = float(np.exp(-apart_mm2 / (2 * _SAME_PLACE_MM**2)).sum())
-        weights = self._last.precisions
-        change_mm = _distance(layer.points, layer.precisions, self._last.points * weights[:, None], weights, _normals())
+        weights = self.last.precisions
+        change_mm = _distance(layer.points, layer.precisions, self.last.points * weights[:, None], weights, _normals())
         return min(change_mm**2 / _variance_mm2(layer.face.quality) / _REPEATED, 1) / (1 + _SHARED_ERROR * n_alike)
+
+
+def _no_sums() -> tuple[np.ndarray, np.ndarray]:
+    """For each node, a weighted sum of points and the sum of their weights."""
+    return np.zeros((len(_parents()), 3), np.float32), np.zeros(len(_parents()), np.float32)
 
 
 def _variance_mm2(quality: Quality) -> float:

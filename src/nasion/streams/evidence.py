@@ -1,8 +1,8 @@
 """What a stream has shown of one person so far, guarded against frames of anyone else.
 
-Encoding every frame would take too long. So a frame is first held against the fused surface, which is cheap, and is
-encoded only if it lies unusually far from it, or its turn has come. A frame that does not pass is held back, and the
-held frames are fused apart until they show whose they are.
+A face changes smoothly, however strong its expression, and another person's comes with a jump. So a frame is first
+held against the last few, which is cheap, and is encoded only if it lies unusually far from them or follows a gap.
+A frame that does not pass is held back, and the held frames are fused apart until they show whose they are.
 """
 
 import math
@@ -15,14 +15,13 @@ from nasion.face import Face
 from nasion.preparation import prepare
 from nasion.preparation.fusion import Fusion, Layer
 from nasion.scan import Scan
-from nasion.streams.sameness import Witness
+from nasion.streams.sameness import Sameness, Witness
 
 # The next look is due once the evidence has grown by this factor, or the frames have doubled or grown by this many.
 _EVIDENCE_GROWTH, _MOST_FRAMES_BETWEEN_LOOKS = 2.5, 45
-# On simulated cameras, 99% of a person's own frames depart by less than this many times the usual, and all of some
-# thousand frames of lookalikes by more. A frame that is suspected for nothing costs only time.
+# On simulated cameras, 98% of a person's own frames depart by less than this many times the usual, and all but one in
+# ten thousand frames of lookalikes by more. A frame that is suspected for nothing costs only time.
 _SUSPECT_DEPARTURE, _LEAST_DEPARTURE_MM = 1.3, 0.2
-_CHECK_EVERY = 20
 # How many held frames are compared with the rest. If the last comparison settles nothing, they go their own way,
 _HELD_COUNTS = (3, 6, 12)
 # or are dropped if they are worth less than this share of the best frame, as when the head has turned away.
@@ -51,7 +50,8 @@ class Evidence:
     def __init__(self, *layers: Layer) -> None:
         self._fusion, self._source = Fusion(*layers), layers[0].face.source
         self._held: list[Layer] = []
-        self._usual_mm, self._n_unchecked, self.is_in_doubt = math.inf, 0, False
+        self._usual_mm, self.is_in_doubt = math.inf, False
+        self._last_witness: Witness | None = None
         self.look = self._new_look(otherwise=layers[0].face)
 
     @classmethod
@@ -80,9 +80,8 @@ class Evidence:
         departure_mm = self._fusion.departure_mm(layer)
         is_far = departure_mm > _SUSPECT_DEPARTURE * max(self._usual_mm, _LEAST_DEPARTURE_MM)
         is_suspect = wary or is_far or self.is_in_doubt
-        self._n_unchecked += 1
-        if is_suspect or self._n_unchecked >= _CHECK_EVERY or self._usual_mm == math.inf:
-            self._n_unchecked, sameness = 0, self.look.witness.sameness(Witness.of(face))
+        if is_suspect or self._usual_mm == math.inf:
+            sameness = self._sameness(Witness.of(face))
             if sameness == "other" or (sameness == "unsure" and is_suspect):
                 return self._hold(layer)
         self._accept([layer], departure_mm)
@@ -93,11 +92,19 @@ class Evidence:
         if self.n_frames > self.look.n_frames:
             self.look = self._new_look(otherwise=self.look.witness.face)
 
+    def _sameness(self, witness: Witness) -> Sameness:
+        """By the look, or else by the last frame that was fused, which is likelier to have the same expression."""
+        sameness = self.look.witness.sameness(witness)
+        if sameness == "same" or self.n_frames == 1:
+            return sameness
+        self._last_witness = self._last_witness or Witness.of(self._fusion.last.face)
+        return "same" if self._last_witness.sameness(witness) == "same" else sameness
+
     def _accept(self, layers: list[Layer], departure_mm: float) -> None:
         for layer in layers:
             self._fusion.add(layer)
         self._usual_mm = departure_mm if self._usual_mm == math.inf else 0.7 * self._usual_mm + 0.3 * departure_mm
-        self._held, self.is_in_doubt = [], False
+        self._held, self._last_witness, self.is_in_doubt = [], None, False
 
     def _hold(self, layer: Layer) -> "Evidence":
         self._held.append(layer)
@@ -106,7 +113,7 @@ class Evidence:
             return self
         self.catch_up()
         theirs = Evidence(*self._held)
-        sameness = self.look.witness.sameness(theirs.look.witness)
+        sameness = self._sameness(theirs.look.witness)
         if sameness == "same":
             self._accept(self._held, self._fusion.departure_mm(layer))
         elif sameness == "other":
