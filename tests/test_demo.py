@@ -16,6 +16,7 @@ PRINTED = {
     "compare_two_scans.py": ["ada/happy.png: ada", "ben/happy.png: not ada"],
     "enrol_and_identify.py": ["ben/happy.png: ben", "stranger/neutral.png: nobody we know"],
     "evaluate_your_method.py": ["rank-1"],
+    "open_a_door.py": ["Open for ada\nRing the bell\nOpen for ben\n"],
     "scan_from_an_array.py": ["nose tip at"],
     "scikit_learn_pipeline.py": ["smiling: ada ben cleo dev"],
 }
@@ -26,8 +27,9 @@ def test_the_demo_is_right_about_everyone_and_leaves_only_a_picture(tmp_path, mo
     first = run_nasion("demo", cwd=tmp_path)
     assert first.returncode == 0, first.stdout
     assert "simulated" in first.stdout
-    assert "19 of 19 verdicts are right" in first.stdout
+    assert "22 of 22 verdicts are right" in first.stdout
     assert "not enrolled, neutral stranger" in first.stdout
+    assert "(come closer)" in first.stdout
 
     monkeypatch.chdir(tmp_path)
     assert CliRunner().invoke(app, ["demo"]).stdout == first.stdout

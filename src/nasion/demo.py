@@ -1,6 +1,8 @@
 """The main job, on the simulated people that come with nasion."""
 
+import csv
 import tempfile
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -10,11 +12,14 @@ from matplotlib.figure import Figure
 
 from nasion.datasets import open_dataset
 from nasion.face import Face
-from nasion.gallery import Gallery, Identification
+from nasion.gallery import Gallery, Identification, Visit
 from nasion.report.faces import portrait
 from nasion.report.stages import BAD, GOOD, SOFT
+from nasion.sources import frames
 
 SAMPLES = Path(str(resources.files("nasion") / "data" / "samples"))
+# A depth camera's frames, in which two of the sample people and the stranger walk up in turn.
+DOOR = SAMPLES.with_name("door")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +37,32 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
+class Call:
+    """A `visit` to the door, as it stood when its verdict or its advice changed. `subject` is as for a trial."""
+
+    subject: str | None
+    visit: Visit
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.visit.verdict != "undecided" or self.visit.ended
+
+    @property
+    def is_right(self) -> bool:
+        return self.visit.verdict != "undecided" and self.visit.subject == self.subject
+
+
+@dataclass(frozen=True, eq=False)
 class Demo:
-    """The face that each subject was `enrolled` with, and the `trials` that followed."""
+    """The face that each subject was `enrolled` with, the `trials` that followed, and the `calls` at the door."""
 
     enrolled: dict[str, Face]
     trials: list[Trial]
+    calls: list[Call]
 
 
 def run_demo() -> Demo:
-    """Enrol one neutral scan of each sample person in a gallery that is not kept, and identify all the others."""
+    """Enrol one neutral scan of each sample person in a gallery that is not kept, identify the others, and watch."""
     entries = open_dataset(SAMPLES / "manifest.csv").entries
     enrolled, trials = {}, []
     with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +73,17 @@ def run_demo() -> Demo:
         for entry in (entry for entry in entries if entry.role == "probe"):
             face, subject = gallery.model.prepare(entry.file), entry.subject if entry.subject in enrolled else None
             trials.append(Trial(subject, entry.tags["expression"], face, gallery.identify(face)))
-    return Demo(enrolled, trials)
+        return Demo(enrolled, trials, list(_watch_door(gallery, enrolled)))
+
+
+def _watch_door(gallery: Gallery, enrolled: Container[str]) -> Iterator[Call]:
+    truth = {row["path"]: row["subject"] for row in csv.DictReader((DOOR / "truth.csv").read_text().splitlines())}
+    watch, last = gallery.watch(), None
+    for visit in [*(visit for frame in frames(DOOR) for visit in watch.update(frame)), *watch.finish()]:
+        subject = truth[f"{visit.first_frame:03d}.png"]
+        call = Call(subject if subject in enrolled else None, visit)
+        if last != (last := (visit.id, call.is_verdict, [line.code for line in visit.advice[:1]])):
+            yield call
 
 
 def draw_demo(demo: Demo, path: Path) -> None:

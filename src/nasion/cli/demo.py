@@ -14,7 +14,8 @@ from nasion.cli.output import EXIT_NO_MATCH, say
 def demo(out: Path) -> None:
     """Show the main job on the bundled simulated people.
 
-    Enrols them, identifies them under other expressions, and turns a stranger away.
+    Enrols them, identifies them under other expressions, and turns a stranger away. Then names them as they
+    walk up to a depth camera.
 
     \b
     Examples:
@@ -23,7 +24,7 @@ def demo(out: Path) -> None:
     """
     out.mkdir(parents=True, exist_ok=True)
     say("The faces in this demo are simulated. The first run also compiles, and takes longer.")
-    from nasion.demo import SAMPLES, draw_demo, run_demo
+    from nasion.demo import DOOR, SAMPLES, draw_demo, run_demo
 
     done = run_demo()
     print(f"Enrolled {len(done.enrolled)} simulated people, with one neutral scan each: {', '.join(done.enrolled)}.\n")
@@ -34,9 +35,16 @@ def demo(out: Path) -> None:
         print(f"  {scan:22}{result.subject or result.verdict:10}{numbers}{'' if trial.is_right else '  wrong'}")
         if result.verdict == "undecided":
             print(f"    {'; '.join(result.advice)}")
-    n_right = sum(trial.is_right for trial in done.trials)
+    print("\nThree people walk up to a simulated depth camera, at 30 frames a second.\n")
+    print(f"  {'visitor':14}{'after':>7}{'from':>8}  nasion says")
+    for call in done.calls:
+        visit = call.visit
+        when = f"{(visit.frame - visit.first_frame + 1) / 30:5.2f} s{visit.nose_tip_mm[2] / 1000:6.2f} m"
+        verdict = f"{visit.subject or visit.verdict}{'' if call.is_right else '  wrong'}"
+        print(f"  {call.subject or 'not enrolled':14}{when}  {verdict if call.is_verdict else f'({visit.advice[0]})'}")
+    rights = [trial.is_right for trial in done.trials] + [call.is_right for call in done.calls if call.is_verdict]
     draw_demo(done, out / "demo.png")
-    print(f"\n{n_right} of {len(done.trials)} verdicts are right. See them in {out / 'demo.png'}")
-    print(f"To try the other commands, use the scans in {SAMPLES}")
-    if n_right < len(done.trials):
+    print(f"\n{sum(rights)} of {len(rights)} verdicts are right. See the scans in {out / 'demo.png'}")
+    print(f"To try the other commands, use the scans in {SAMPLES}\nand the recording in {DOOR}")
+    if not all(rights):
         raise Exit(EXIT_NO_MATCH)

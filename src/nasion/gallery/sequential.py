@@ -4,6 +4,8 @@ This is a group sequential test with alpha spending (Lan and DeMets 1983). Every
 for a stranger to get a name, so each may spend only a share of `fpir`. The shares sum to 1 however many there are.
 """
 
+from collections import deque
+
 import numpy as np
 
 from nasion.errors import ScanError
@@ -18,8 +20,8 @@ from nasion.streams.sameness import judge
 _HALF_SPENT = 5
 # While someone is in view, it takes this many frames to call them a stranger,
 _STRANGER_FRAMES = 8
-# and they must not have come nearer by more than this share of their distance since the look before.
-_APPROACH = 0.05
+# and over that many they must not have come nearer by more than this share of their distance.
+_APPROACH = 0.03
 
 
 class SequentialTest:
@@ -27,6 +29,7 @@ class SequentialTest:
 
     Attributes
     ----------
+    evidence : what is tested. It may be replaced, and the looks that were spent stay spent.
     verdict : the decision so far
     found : the search that it rests on, or None if the model could make nothing of the evidence
     """
@@ -35,11 +38,12 @@ class SequentialTest:
         self.evidence = evidence
         self.verdict: Verdict = "undecided"
         self.found: Identification | None = None
-        self._n_looks, self._distance_mm = 0, 0.0
+        self._n_looks, self._distances_mm = 0, deque[float](maxlen=_STRANGER_FRAMES)
         # What the last search was made from.
         self._look: Look | None = None
         self._roll: Roll | None = None
         self._probe: Probe | None = None
+        self._was_walking_up = False
 
     def update(self, roll: Roll, nose_tip_mm: np.ndarray, *, is_last: bool) -> None:
         """Search again if there is anything new to go on. If this `is_last`, use all that there is."""
@@ -49,35 +53,35 @@ class SequentialTest:
         self._roll = roll
         if self.verdict == "named" or (self.verdict == "stranger" and not has_changed):
             return
-        if is_last or has_changed or self.evidence.is_look_due:
+        self._distances_mm.append(float(np.linalg.norm(nose_tip_mm)))
+        has_arrived = self._was_walking_up and not self._is_walking_up
+        if is_last or has_changed or has_arrived or self.evidence.is_look_due:
             self.evidence.catch_up()
-        is_ample = False
-        if has_changed or self.evidence.look is not self._look:
-            is_ample = self._is_ample(nose_tip_mm)
+        if is_fresh := has_changed or self.evidence.look is not self._look:
             self._search(roll)
         if self.found is None:
             return
         if self.found.verdict == "named":
             self.verdict = "named"
-        elif self.found.verdict == "stranger" and (is_last or (is_ample and self._is_clear_miss(roll))):
+        elif self.found.verdict == "stranger" and (is_last or (is_fresh and self._is_clear_miss(roll, nose_tip_mm))):
             self.verdict = "stranger"
+
+    @property
+    def _is_walking_up(self) -> bool:
+        return self._distances_mm[-1] < (1 - _APPROACH) * self._distances_mm[0]
 
     def _search(self, roll: Roll) -> None:
         self._n_looks += self.evidence.look is not self._look
-        self._look = self.evidence.look
+        self._look, self._was_walking_up = self.evidence.look, self._is_walking_up
         self._probe = _probe(roll.model, self._look)
         self.found = None if self._probe is None else roll.identify(self._probe, share=share_of_look(self._n_looks))
 
-    def _is_ample(self, nose_tip_mm: np.ndarray) -> bool:
-        """Whether the person has stopped, and there is nothing that they could do to make the latest look better."""
-        look, before_mm = self.evidence.look, self._distance_mm
-        self._distance_mm = float(np.linalg.norm(nose_tip_mm))
-        has_stopped = self._distance_mm >= (1 - _APPROACH) * before_mm
-        return look.n_frames >= _STRANGER_FRAMES and has_stopped and not corrections(look.witness.face, nose_tip_mm)
-
-    def _is_clear_miss(self, roll: Roll) -> bool:
-        """Whether nobody matches even by the looser threshold of `verify`."""
+    def _is_clear_miss(self, roll: Roll, nose_tip_mm: np.ndarray) -> bool:
+        """Whether the person could do nothing to show more, and matches nobody even by the threshold of `verify`."""
         assert self.found is not None
+        look = self.evidence.look
+        if look.n_frames < _STRANGER_FRAMES or self._is_walking_up or corrections(look.witness.face, nose_tip_mm):
+            return False
         return self.found.score is None or self.found.score < roll.calibration.threshold(roll.fmr)
 
     def _name_stands(self, roll: Roll) -> bool:

@@ -129,18 +129,19 @@ class _Stay:
 
     def take(self, sighting: Sighting, frame: int) -> "_Stay | None":
         """Add what a frame showed. Returns the stay of someone else, if they have taken this person's place."""
-        evidence = None
-        if sighting.face and self.test:
+        if sighting.face and self.test is None:
+            self.test = SequentialTest(Evidence.of(sighting.face))
+        elif sighting.face and (test := self.test):
             # A name that rests on one frame has no usual departure yet to hold the next one against.
-            is_wary = not self.is_sure or (self.test.verdict == "named" and self.test.evidence.n_frames == 1)
-            evidence = self.test.evidence.add(sighting.face, wary=is_wary)
-            if evidence is not self.test.evidence:
+            is_wary = not self.is_sure or (test.verdict == "named" and test.evidence.n_frames == 1)
+            evidence = test.evidence.add(sighting.face, wary=is_wary)
+            if evidence is not test.evidence and (test.verdict != "undecided" or evidence.is_unlike(test.evidence)):
                 successor = _Stay(frame + 1 - evidence.n_frames, SequentialTest(evidence))
-                successor._note(sighting, is_sure=True)
+                successor._note(sighting)
                 return successor
-        elif sighting.face:
-            self.test = SequentialTest(evidence := Evidence.of(sighting.face))
-        self._note(sighting, is_sure=evidence is not None and not evidence.is_in_doubt)
+            # If the earlier frames were too poor to tell whom they showed, the visit goes on without them.
+            test.evidence = evidence
+        self._note(sighting)
         return None
 
     def advice(self, *, ended: bool) -> tuple[Advice, ...]:
@@ -151,7 +152,8 @@ class _Stay:
             return (advice_on_refusal(self._last_seen),)
         return advice_on(face, self.nose_tip_mm) or (WAIT,)
 
-    def _note(self, sighting: Sighting, *, is_sure: bool) -> None:
-        self.is_sure, self._n_refusals = is_sure, self._n_refusals + (sighting.refusal is not None)
+    def _note(self, sighting: Sighting) -> None:
+        self.is_sure = sighting.face is not None and self.test is not None and not self.test.evidence.is_in_doubt
+        self._n_refusals += sighting.refusal is not None
         if sighting.face or sighting.refusal:
             self._last_seen, self.nose_tip_mm = sighting, sighting.nose_tip_mm

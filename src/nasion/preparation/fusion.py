@@ -29,7 +29,7 @@ _LEAST_MM2, _PER_TRAVEL = 0.1, 0.06
 _SHARED_ERROR, _SAME_PLACE_MM, _N_PLACES = 0.3, 3.0, 64
 _ANCHORS = np.array([[0.0, 0, 0], [-50, 30, -40], [50, 30, -40]])
 # A frame whose squared change from the last is less than this share of its variance is partly a repeat.
-_REPEATED = 0.25
+_REPEATED = 0.2
 # However many there are, earlier frames weigh no more than this many like the best. So poor ones give way.
 _MOST_FRAMES = 12.0
 # The mean of the last few frames keeps this share of their weight from one frame to the next.
@@ -48,12 +48,14 @@ class Layer:
     points : (n_nodes, 3) float32, in mm
     precisions : (n_nodes,) float32, in 1/mm², and 0 where nothing was measured
     worth : the mean precision
+    error_mm : the standard deviation to expect of the sensor's errors
     """
 
     face: Face
     points: np.ndarray
     precisions: np.ndarray
     worth: float
+    error_mm: float
 
     @classmethod
     def of(cls, face: Face) -> "Layer":
@@ -70,7 +72,7 @@ class Layer:
         travels_mm2, variance_mm2 = np.square(vertices - at_rest).sum(axis=1), _variance_mm2(face.quality)
         points, precisions = np.empty((len(x), 3), np.float32), np.empty(len(x), np.float32)
         _carry(_parents(), in_image, travels_mm2, at_rest, normals, depths, fitted, variance_mm2, points, precisions)
-        return cls(face, points, precisions, float(precisions.mean()))
+        return cls(face, points, precisions, float(precisions.mean()), math.sqrt(variance_mm2))
 
 
 class Fusion:
@@ -137,7 +139,7 @@ class Fusion:
         n_alike = float(np.exp(-apart_mm2 / (2 * _SAME_PLACE_MM**2)).sum())
         weights = self.last.precisions
         change_mm = _distance(layer.points, layer.precisions, self.last.points * weights[:, None], weights, _normals())
-        return min(change_mm**2 / _variance_mm2(layer.face.quality) / _REPEATED, 1) / (1 + _SHARED_ERROR * n_alike)
+        return min((change_mm / layer.error_mm) ** 2 / _REPEATED, 1) / (1 + _SHARED_ERROR * n_alike)
 
 
 def _no_sums() -> tuple[np.ndarray, np.ndarray]:

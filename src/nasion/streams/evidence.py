@@ -50,7 +50,7 @@ class Evidence:
     def __init__(self, *layers: Layer) -> None:
         self._fusion, self._source = Fusion(*layers), layers[0].face.source
         self._held: list[Layer] = []
-        self._usual_mm, self.is_in_doubt = math.inf, False
+        self._usual_mm, self.is_in_doubt = layers[-1].error_mm, False
         self._last_witness: Witness | None = None
         self.look = self._new_look(otherwise=layers[0].face)
 
@@ -72,7 +72,7 @@ class Evidence:
         return has_grown or n_fresh >= min(self.look.n_frames, _MOST_FRAMES_BETWEEN_LOOKS)
 
     def add(self, face: Face, *, wary: bool = False) -> "Evidence":
-        """Take in the next face. Returns this evidence, or that of another person if it has become theirs.
+        """Take in the next face. Returns this evidence, or that of the held frames if they have gone their own way.
 
         If `wary`, as after a gap, the face must be shown to be the same person's however near it lies.
         """
@@ -80,12 +80,17 @@ class Evidence:
         departure_mm = self._fusion.departure_mm(layer)
         is_far = departure_mm > _SUSPECT_DEPARTURE * max(self._usual_mm, _LEAST_DEPARTURE_MM)
         is_suspect = wary or is_far or self.is_in_doubt
-        if is_suspect or self._usual_mm == math.inf:
+        # Until the second frame, the usual departure is only a guess.
+        if is_suspect or self.n_frames == 1:
             sameness = self._sameness(Witness.of(face))
             if sameness == "other" or (sameness == "unsure" and is_suspect):
                 return self._hold(layer)
         self._accept([layer], departure_mm)
         return self
+
+    def is_unlike(self, other: "Evidence") -> bool:
+        """Whether the two clearly show different people."""
+        return self.look.witness.sameness(other.look.witness) == "other"
 
     def catch_up(self) -> None:
         """Look now, if frames have come since the last look."""
@@ -101,9 +106,10 @@ class Evidence:
         return "same" if self._last_witness.sameness(witness) == "same" else sameness
 
     def _accept(self, layers: list[Layer], departure_mm: float) -> None:
+        if math.isfinite(departure_mm):
+            self._usual_mm += max(1 / self.n_frames, 0.3) * (departure_mm - self._usual_mm)
         for layer in layers:
             self._fusion.add(layer)
-        self._usual_mm = departure_mm if self._usual_mm == math.inf else 0.7 * self._usual_mm + 0.3 * departure_mm
         self._held, self._last_witness, self.is_in_doubt = [], None, False
 
     def _hold(self, layer: Layer) -> "Evidence":

@@ -13,6 +13,11 @@ from nasion.model import Model
 
 Sameness = Literal["same", "other", "unsure"]
 
+# Two faces are the same person's at a score that this share of lookalikes reach,
+_SAME_FMR = 0.003
+# and another's this far below `Method.owner_score`, which one in fifty of a person's own noisy frames falls short of.
+_OTHER_MARGIN = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Witness:
@@ -32,7 +37,7 @@ class Witness:
         score = scores([self], [other]).item()
         if score >= same_score():
             return "same"
-        return "other" if score < min(self.owner_score, other.owner_score) else "unsure"
+        return "other" if score < min(self.owner_score, other.owner_score) - _OTHER_MARGIN else "unsure"
 
 
 def judge() -> Model:
@@ -41,8 +46,8 @@ def judge() -> Model:
 
 
 def same_score() -> float:
-    """The score from which two faces count as the same person's: that of `compare`."""
-    return judge().calibration.threshold()
+    """The score from which two faces count as the same person's."""
+    return judge().calibration.threshold(_SAME_FMR)
 
 
 def scores(rows: list[Witness], cols: list[Witness]) -> np.ndarray:
