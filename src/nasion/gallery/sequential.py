@@ -1,7 +1,8 @@
 """One decision on evidence that keeps growing.
 
-This is a group sequential test with alpha spending (Lan and DeMets 1983). Every look at the evidence is another chance
-for a stranger to get a name, so each may spend only a share of `fpir`. The shares sum to 1 however many there are.
+This is a group sequential test. Every look at the evidence is another chance for a stranger to get a name, so each is
+held to a share of `fpir`. Looks share most of their frames, so those chances add up to far less than the shares do, as
+with Pocock's boundary. The shares of late looks fall so fast that staying for ever gains a stranger little more.
 """
 
 from collections import deque
@@ -16,8 +17,11 @@ from nasion.streams.advice import corrections
 from nasion.streams.evidence import Evidence, Look
 from nasion.streams.sameness import judge
 
-# This many looks spend half of `fpir`.
-_HALF_SPENT = 5
+# No look has more than this share. On simulated cameras, a visit's looks give a stranger two to three times the
+# chances of its last look alone, and the shipped thresholds keep a margin of two.
+_LARGEST_SHARE = 0.5
+# The share rises over the first looks, whose few frames make them the least alike, and falls after this many.
+_RISING_LOOKS, _LEVEL_LOOKS = 3, 8
 # While someone is in view, it takes this many frames to call them a stranger,
 _STRANGER_FRAMES = 8
 # and over that many they must not have come nearer by more than this share of their distance.
@@ -92,8 +96,8 @@ class SequentialTest:
 
 
 def share_of_look(number: int) -> float:
-    """The share of `fpir` that the look with this number spends: 1/6 for the first, then 1/8.4, 1/11.2 and so on."""
-    return _HALF_SPENT / ((number + _HALF_SPENT - 1) * (number + _HALF_SPENT))
+    """The share of `fpir` that the look with this number is held to, counting from 1."""
+    return _LARGEST_SHARE * min(number / _RISING_LOOKS, 1, (_LEVEL_LOOKS / number) ** 3)
 
 
 def _probe(model: Model, look: Look) -> Probe | None:

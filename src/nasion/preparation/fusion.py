@@ -24,7 +24,8 @@ _NODES, _NODE_SPACING_MM = (2 * GRID[0] - 1, 2 * GRID[1] - 1), 1.35
 
 # The numbers from here on were tuned on simulated depth cameras.
 # The variance in mm² that every frame has, and what a millimetre of the skin's travel adds, squared.
-_LEAST_MM2, _PER_TRAVEL = 0.1, 0.06
+# Travel counts for much, since what the fit misses of an expression does not average out as noise does.
+_LEAST_MM2, _PER_TRAVEL = 0.1, 0.4
 # Frames share this much of their error if the face is in the same place: its anchors within this distance.
 _SHARED_ERROR, _SAME_PLACE_MM, _N_PLACES = 0.3, 3.0, 64
 _ANCHORS = np.array([[0.0, 0, 0], [-50, 30, -40], [50, 30, -40]])
