@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from nasion.errors import NoFaceError as NoFaceError
     from nasion.errors import ScanError as ScanError
     from nasion.evaluation import evaluate as evaluate
+    from nasion.exporting import export as export
+    from nasion.exporting import face_images as face_images
+    from nasion.exporting import face_mesh as face_mesh
     from nasion.face import Face as Face
     from nasion.gallery import Gallery as Gallery
     from nasion.gallery import compare as compare
@@ -42,6 +45,9 @@ _HOMES = {
     "cluster": "parallel",
     "compare": "gallery",
     "evaluate": "evaluation",
+    "export": "exporting",
+    "face_images": "exporting",
+    "face_mesh": "exporting",
     "frames": "sources",
     "fuse": "streams.bursts",
     "prepare": "preparation",

@@ -8,14 +8,14 @@ import traceback
 import click
 
 import nasion
-from nasion.cli import audit, demo, evaluate, gallery, matching, reproduce, scans, serve, simulate, train, watch
+from nasion.cli import audit, demo, evaluate, export, gallery, matching, reproduce, scans, serve, simulate, train, watch
 from nasion.cli.output import EXIT_ERROR, EXIT_INTERRUPTED, complain, say, session
 from nasion.errors import NasionError
 
 _COMMANDS = (
     *(demo.demo, scans.inspect, matching.compare, gallery.enrol, matching.verify, matching.identify, watch.watch),
     *(gallery.list_subjects, gallery.remove, gallery.backup, gallery.calibrate, gallery.reencode),
-    *(audit.audit, evaluate.evaluate, train.train, reproduce.reproduce, simulate.simulate, serve.serve),
+    *(audit.audit, evaluate.evaluate, train.train, export.export, reproduce.reproduce, simulate.simulate, serve.serve),
 )
 
 

@@ -104,6 +104,13 @@ def cached_faces(entries: Sequence[Entry], preparation: str, cache: Folder, *, c
     )
 
 
+def scan_digest(scan: ScanFile) -> str:
+    """A SHA-256 of all that decides what reading a scan gives: its bytes, those of its companions, and its options."""
+    path = Path(scan.path)
+    contents = [content_digest(file) for file in (path, *readers.companions(path, scan.options))]
+    return hashlib.sha256(repr((contents, path.suffix.lower(), scan.options)).encode()).hexdigest()
+
+
 def content_digest(path: str | os.PathLike[str]) -> str:
     """The SHA-256 of a file's bytes, or "" if it cannot be read."""
     with suppress(OSError):
@@ -138,10 +145,8 @@ class _Preparer:
     def place(self, scan: ScanFile) -> Path:
         """The file for a scan's face, named after everything that decides what the face will be."""
         assert self.folder is not None
-        path, options = Path(scan.path), scan.options
-        inputs = [path, *readers.companions(path, options)]
         code = (nasion.__version__, self.preparation, REVISIONS[self.preparation], self.cropped)
-        key = repr(([content_digest(file) for file in inputs], path.suffix.lower(), options, code))
+        key = repr((scan_digest(scan), code))
         return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()}.npz"
 
     def kept(self, scan: ScanFile, place: Path) -> Face:

@@ -22,7 +22,7 @@ def measured_surface(scan: Scan, face: Face) -> Scan:
     It is turned upright but never stretched, even if preparation had to undo a fault. Nothing is interpolated:
     a coarse mesh keeps its own vertices and triangles, and a fine one its vertices.
     """
-    scan, scan_to_upright = scan.at_scale(face.scale), _rigid_part(face.scan_to_face)
+    scan, scan_to_upright = scan.at_scale(face.scale), rigid_part(face.scan_to_face)
     is_near = _is_around_face(move(scan.points, face.scan_to_face))
     points, triangles = move(scan.points, scan_to_upright), None
     if scan.triangles is not None and _is_coarse(points, near := _triangles_near(points, scan.triangles, is_near)):
@@ -42,7 +42,7 @@ def even_points(scan: Scan, face: Face) -> np.ndarray:
     return voxel_means(points[_is_around_face(points)], _SPACING_MM)[0]
 
 
-def _rigid_part(scan_to_face: np.ndarray) -> np.ndarray:
+def rigid_part(scan_to_face: np.ndarray) -> np.ndarray:
     """The rotation of an affine map's polar decomposition, about the point that the map takes to the origin."""
     linear, shift = scan_to_face[:3, :3], scan_to_face[:3, 3]
     left, _, right = np.linalg.svd(linear)

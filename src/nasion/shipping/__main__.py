@@ -10,8 +10,10 @@ import numpy as np
 
 import nasion
 from nasion import archive
+from nasion.exporting import landmarks
 from nasion.preparation import REVISIONS, cascade, morphable_model, smoothing, voting
 from nasion.shipping.cascade import learn_cascade
+from nasion.shipping.landmarks import learn_anchors
 from nasion.shipping.models import make_models
 from nasion.shipping.morphable_model import distil
 from nasion.shipping.smoothing import learn_blur
@@ -22,6 +24,7 @@ from nasion.simulation.facekit import FaceKit
 def files(kit: FaceKit, seed: int) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. The later ones are made with the earlier, so write each before going on."""
     yield morphable_model.FILE_NAME, distil(kit, np.random.default_rng(seed)).to_bytes()
+    yield landmarks.FILE_NAME, archive.pack({}, learn_anchors(kit)._asdict())
     yield voting.FILE_NAME, archive.pack({}, asdict(learn_votes(posed_clouds(kit, seed), seed)))
     yield cascade.FILE_NAME, archive.pack({}, {"regressions": learn_cascade(kit, seed + 1)})
     yield smoothing.FILE_NAME, archive.pack({}, {"weights": learn_blur(kit, seed + 5)})

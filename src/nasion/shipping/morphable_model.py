@@ -21,7 +21,7 @@ _LID_SHAPES = ("eyeLook", "eyeBlink", "eyeWide")
 def distil(kit: FaceKit, rng: np.random.Generator) -> MorphableModel:
     """Resample the model's face on a grid, and reduce its variation to the modes that matter there."""
     head = kit.mean - kit.mean[NOSE_TIP]
-    corners, shares = _cast_rays(head, kit.triangles)
+    corners, shares = cast_rays(head, kit.triangles)
     landmarks = kit.landmarks[_LANDMARK_NUMBERS]
 
     def on_grid(values: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ def rigid_fields(vertices: np.ndarray) -> np.ndarray:
     return np.stack([*turns, *np.broadcast_to(np.eye(3)[:, None], (3, *vertices.shape))])
 
 
-def _cast_rays(head: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cast_rays(head: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each grid vertex, the corners of the outermost triangle on its ray and its barycentric shares."""
     v, u = np.meshgrid(np.linspace(1, -1, GRID[0]), np.linspace(-1, 1, GRID[1]), indexing="ij")
     # Denser towards the middle, where the nose is, and narrower towards the chin and the hairline.

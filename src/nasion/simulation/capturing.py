@@ -19,6 +19,7 @@ from nasion.simulation.takes import Take
 
 # Negating y and z turns the camera frame into the face frame, and back.
 FLIP = np.array([1, -1, -1], dtype=np.float32)
+_KIT_NOSE_TIP = np.array([0, 4, 131], dtype=np.float32)
 _NECK = np.array([0, -60, -5], dtype=np.float32)
 
 
@@ -74,12 +75,33 @@ def capture(kit: FaceKit, person: Person, take: Take) -> Capture:
     scene = _scene(rig, head, head_to_scan, take, stream("attire", person.seed, take.seed))
     nose_tip, landmarks = move(head[NOSE_TIP], head_to_scan), move(head[rig.kit.landmarks], head_to_scan)
     scan_to_face = motion(np.eye(3), -head[NOSE_TIP]) @ inverse(head_to_scan)
-    if take.sensor is None:
-        return Capture(*scene, nose_tip, landmarks, scan_to_face)
+    return _sensed(Capture(*scene, nose_tip, landmarks, scan_to_face), take, person.seed)
 
-    rng = stream("sensor", person.seed, take.seed)
+
+@one_blas_thread()
+def capture_surface(skin: Mesh, face: np.ndarray, landmarks: np.ndarray, take: Take) -> Capture:
+    """Scan a given surface in the take's pose, through its sensor and behind its occluder.
+
+    The surface is in the face frame. So are (n, 3) points over the whole `face` and its (68, 3) `landmarks`, which
+    an occluder is fitted to.
+    """
+    scene, rng = Mesh(skin.vertices + _KIT_NOSE_TIP, skin.triangles), stream("attire", 0, take.seed)
+    if take.occluder:
+        scene = joined([scene, attire.occluder(take.occluder, face + _KIT_NOSE_TIP, landmarks + _KIT_NOSE_TIP, rng)])
+    head_to_scan = _placement(_KIT_NOSE_TIP, take, stream("placement", 0, take.seed))
+    face_to_scan = head_to_scan @ motion(np.eye(3), _KIT_NOSE_TIP)
+    truth = move(_KIT_NOSE_TIP, head_to_scan), move(landmarks, face_to_scan), inverse(face_to_scan)
+    return _sensed(Capture(move(scene.vertices, head_to_scan), scene.triangles, *truth), take, 0)
+
+
+def _sensed(true: Capture, take: Take, seed: int) -> Capture:
+    """What the take's sensor makes of a scene's true mesh."""
+    if take.sensor is None:
+        return true
+    scene, nose_tip, landmarks, scan_to_face = true.mesh, true.nose_tip, true.landmarks, true.scan_to_face
+    rng = stream("sensor", seed, take.seed)
     depth = measure(take.sensor, _true_depth(scene, nose_tip, take.sensor, take.wall_mm, rng), rng)
-    _punch_holes(depth, landmarks, take.sensor, take.occluder == "glasses", stream("holes", person.seed, take.seed))
+    _punch_holes(depth, landmarks, take.sensor, take.occluder == "glasses", stream("holes", seed, take.seed))
     points = take.faults.rippled(take.sensor.unproject(take.faults.smoothed(depth, take.sensor.pixel_mm)), scan_to_face)
     scan = _stretched(Capture(points, None, nose_tip, landmarks, scan_to_face), take.faults.stretch)
     if take.missing:

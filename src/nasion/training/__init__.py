@@ -65,7 +65,7 @@ def train(
     """
     start, shipped = starting_point(method, preparation, settings or {})
     dataset = open_dataset(dataset)
-    entries = _training_entries(dataset)
+    entries = training_entries(dataset)
     _check_enough(entries, dataset)
     with tempfile.TemporaryDirectory(prefix="nasion-") as scratch:
         faces = cached_faces(entries, preparation, cache or scratch, cropped=dataset.cropped)
@@ -81,7 +81,8 @@ def train(
     return Model(trained, calibration, preparation, trained_on=() if trained is start else tuple(subjects))
 
 
-def _training_entries(dataset: Dataset) -> Sequence[Entry]:
+def training_entries(dataset: Dataset) -> Sequence[Entry]:
+    """The scans that a method learns from."""
     by_role = [entry for entry in dataset.entries if entry.role == "train"]
     by_partition = [entry for entry in dataset.entries if entry.tags.get("partition") == TRAINING_PARTITION]
     return by_role or by_partition or dataset.entries
