@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _AGREEMENT_MM = 18.0
 _MAX_SQUARES = len(_ANCHOR_POINTS) * _AGREEMENT_MM**2
 _HINT_MM = 40.0
 _HEAD_CENTRE = np.array([0.0, 0.0, -70.0])
+_MIN_APART_MM = 110.0
 MIN_SUPPORT, MIN_SUPPORT_OF_ANOTHER = 3.0, 35.0
 
 
@@ -35,6 +37,11 @@ class Found:
     cloud: Cloud
     support: float
     confidence: float
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """The middle of the head, in the scan."""
+        return head_centre(self.fit.scan_to_model)
 
 
 def find_faces(cloud: Cloud, *, nose: np.ndarray | None = None) -> list[Found]:
@@ -92,7 +99,7 @@ def head_centre(pose: np.ndarray) -> np.ndarray:
 
 def is_new(pose: np.ndarray, known: Sequence[Found]) -> bool:
     """Whether a pose puts its head clear of those of all the `known` faces."""
-    return all(np.linalg.norm(head_centre(pose) - head_centre(face.fit.scan_to_model)) >= 110 for face in known)
+    return all(np.linalg.norm(head_centre(pose) - face.centre) >= _MIN_APART_MM for face in known)
 
 
 def examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:

@@ -96,7 +96,7 @@ def _at_a_likely_scale(scan: Scan) -> Iterator[Located]:
 def _search_skin(scan: Scan) -> tuple[Scan, list[Seen]]:
     """The scan and its faces. If it is a head with surfaces under the skin, then the skin alone and its face."""
     faces = search(scan)
-    if scan.triangles is None or len(faces) > 1 or (not faces and is_scene(scan)):
+    if scan.sensor is not None or len(faces) > 1 or (not faces and is_scene(scan)):
         return scan, faces
     # Layers can spoil every fit, but the votes still tell which way the head faces.
     poses = [face.fit.scan_to_model for face, _ in faces] or [pose for pose, _ in guesses(thin(scan), scan.nose)]

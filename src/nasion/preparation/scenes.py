@@ -63,7 +63,7 @@ def search_at(scan: Scan, place: np.ndarray, known: Sequence[Found], *, is_quick
     doubtful = []
     for pose, support in poses[:most]:
         # The face may have been cut, so it is fitted in the middle of a part of its own.
-        seen = search_near(scan, pose) if is_promising(fit_roughly(cloud, pose)[1], support) else None
+        seen = search_near(scan, pose, is_guess=True) if is_promising(fit_roughly(cloud, pose)[1], support) else None
         if seen and is_new(seen.face.fit.scan_to_model, known):
             if is_sure(seen.face):
                 return seen
@@ -71,11 +71,11 @@ def search_at(scan: Scan, place: np.ndarray, known: Sequence[Found], *, is_quick
     return max(doubtful, key=lambda seen: seen.face.confidence, default=None)
 
 
-def search_near(scan: Scan, pose: np.ndarray) -> Seen | None:
-    """The face that lies within a few centimetres of a pose, if there is one."""
+def search_near(scan: Scan, pose: np.ndarray, *, is_guess: bool = False) -> Seen | None:
+    """The face that lies within a few centimetres of a pose, if there is one. A mere guess gives way to the votes."""
     cloud = thin_points(points_around(scan, head_centre(pose), _HEAD_REACH_MM))
-    support = max([MIN_SUPPORT, *(support for _, support in guesses(cloud, inverse(pose)[:3, 3]))])
-    face = examine(cloud, pose, support)
+    voted, support = next(iter(guesses(cloud, inverse(pose)[:3, 3])), (pose, MIN_SUPPORT))
+    face = examine(cloud, voted if is_guess else pose, max(support, MIN_SUPPORT))
     return Seen(face, cloud) if face else None
 
 
@@ -86,7 +86,7 @@ def is_sure(face: Found) -> bool:
 
 def is_taken(place: np.ndarray, known: Sequence[Found]) -> bool:
     """Whether a place is on the head of a known face."""
-    return any(np.linalg.norm(place - head_centre(face.fit.scan_to_model)) < HEAD_MM for face in known)
+    return any(np.linalg.norm(place - face.centre) < HEAD_MM for face in known)
 
 
 def _search_each(scan: Scan, places: np.ndarray, *, is_quick: bool) -> list[Seen]:

@@ -6,6 +6,7 @@ from nasion.face import Face
 from nasion.geometry.mesh import MAX_EDGE_MM, cover_with_points
 from nasion.geometry.rigid import motion, move
 from nasion.geometry.voxels import voxel_means
+from nasion.preparation.skin import skin_of
 from nasion.scan import Scan
 
 # An ellipsoid around the face, with a margin for later preparations to work in.
@@ -23,6 +24,7 @@ def measured_surface(scan: Scan, face: Face) -> Scan:
     a coarse mesh keeps its own vertices and triangles, and a fine one its vertices.
     """
     scan, scan_to_upright = scan.at_scale(face.scale), rigid_part(face.scan_to_face)
+    scan = skin_of(scan, face.scan_to_face) or scan
     is_near = _is_around_face(move(scan.points, face.scan_to_face))
     points, triangles = move(scan.points, scan_to_upright), None
     if scan.triangles is not None and _is_coarse(points, near := _triangles_near(points, scan.triangles, is_near)):

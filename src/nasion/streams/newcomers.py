@@ -7,7 +7,9 @@ import numpy as np
 
 # A place this near to one that was searched is taken for the same thing. Someone who walks leaves it in a few frames.
 _SAME_PLACE_MM = 90.0
-_LONGEST_WAIT = 8
+_LONGEST_WAIT = 12
+# Long enough to get round a crowded room.
+_MEMORY_FRAMES = 60
 # After this many searches that find nothing, the other places wait for the next frame.
 _MAX_FAILURES = 2
 
@@ -25,14 +27,12 @@ class Lookout:
         self._failures: list[_Failure] = []
         self._frame = self._n_failed = 0
 
-    def due(self, places: np.ndarray) -> list[np.ndarray]:
-        """Begin a frame, and list those of its (k, 3) places whose turn it is, longest neglected first."""
-        self._frame, self._n_failed = self._frame + 1, 0
-        # What was once searched is remembered for as long as it takes to get round a crowded room.
-        oldest = self._frame - 2 * _LONGEST_WAIT - len(places)
-        self._failures = [failure for failure in self._failures if failure.frame >= oldest]
+    def due(self, places: np.ndarray, frame: int) -> list[np.ndarray]:
+        """Begin the frame of this number, and list the (k, 3) places whose turn it is, longest neglected first."""
+        self._frame, self._n_failed = frame, 0
+        self._failures = [failure for failure in self._failures if frame - failure.frame < _MEMORY_FRAMES]
         latest = [(self._latest(place), place) for place in places]
-        due = [(last.frame, place) for last, place in latest if last.frame + last.wait <= self._frame]
+        due = [(last.frame, place) for last, place in latest if last.frame + last.wait <= frame]
         return [place for _, place in sorted(due, key=lambda pair: pair[0])]
 
     @property
@@ -48,4 +48,4 @@ class Lookout:
     def _latest(self, place: np.ndarray) -> _Failure:
         here = place.tolist()
         near = (one for one in reversed(self._failures) if math.dist(one.place.tolist(), here) < _SAME_PLACE_MM)
-        return next(near, _Failure(place, 0, 0))
+        return next(near, _Failure(place, -1, 0))

@@ -31,6 +31,10 @@ _FRAMES_VACANT, _FRAMES_BLANK, _FRAMES_HIDDEN = 3, 15, 60
 _SURFACE_MM, _BEHIND_MM = 70.0, 120.0
 # While a head is out of sight, it keeps this share of its speed from frame to frame.
 _COASTING = 0.95
+# A track has a claim to a face unless another one is less than half as far from it, by this margin.
+_CLAIM_MARGIN_MM = 30.0
+# While every face is where it was expected, newcomers are looked for in one frame of so many.
+_CALM_LOOK_EVERY = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +65,16 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
         self._numbers, self._lookout = count(1), Lookout()
-        self._scale, self._n_frames = math.nan, 0
+        self._scale, self._frame = math.nan, -1
 
     @one_blas_thread()
     def update(self, frame: Scan) -> list[Sighting]:
         """Take the next frame, and report every live track and any that has just ended."""
+        self._frame += 1
         frame = self._in_its_unit(frame)
         seen = self._follow(frame)
-        places = head_places(frame)
+        is_calm = 0 < len(seen) == len(self._tracks) and self._frame % _CALM_LOOK_EVERY
+        places = np.empty((0, 3)) if is_calm else head_places(frame)
         self._assign(self._search(frame, places, seen), seen)
         faces = [one.face for one in seen.values()]
         free = [place for place in places if not is_taken(place, faces)]
@@ -90,8 +96,7 @@ class Tracker:
     def _in_its_unit(self, frame: Scan) -> Scan:
         """Where a frame's size leaves several units possible, they take turns until one has shown a face."""
         scales = frame.scale, *frame.other_scales
-        scale = self._scale if self._scale in scales else scales[self._n_frames % len(scales)]
-        self._n_frames += 1
+        scale = self._scale if self._scale in scales else scales[self._frame % len(scales)]
         return frame if scale == frame.scale else frame.at_scale(scale)
 
     def _follow(self, frame: Scan) -> dict["_Track", Seen]:
@@ -108,8 +113,8 @@ class Tracker:
         """The other faces: on the heads of the tracks that were not followed, and wherever the lookout suggests."""
         faces, found = [one.face for one in seen.values()], []
         lost = [track for track in self._tracks if track not in seen]
-        is_owned = np.array([any(track.reaches(_behind(place)) for track in lost) for place in places], bool)
-        for number, place in enumerate([*places[is_owned], *self._lookout.due(places[~is_owned])]):
+        is_owned = np.array([any(track.owns(place) for track in lost) for place in places], bool)
+        for number, place in enumerate([*places[is_owned], *self._lookout.due(places[~is_owned], self._frame)]):
             is_newcomer = number >= is_owned.sum()
             if is_taken(place, faces) or (is_newcomer and self._lookout.is_spent):
                 continue
@@ -132,9 +137,11 @@ class Tracker:
 
     def _claimants(self, found: Seen, seen: dict["_Track", Seen]) -> list["_Track"]:
         """The tracks, still without a face, that this one could continue. Those seen a frame ago shut out the rest."""
-        centre = head_centre(found.face.fit.scan_to_model)
-        near = [track for track in self._tracks if track not in seen and track.reaches(centre)]
-        return [track for track in near if track.n_misses == 0] or near
+        centre = found.face.centre
+        near = [track for track in self._tracks if track not in seen and track.distance_mm(centre) < HEAD_MM]
+        near = [track for track in near if track.n_misses == 0] or near
+        least_mm = min((track.distance_mm(centre) for track in near), default=0)
+        return [track for track in near if track.distance_mm(centre) < 2 * least_mm + _CLAIM_MARGIN_MM]
 
 
 class _Track:
@@ -146,16 +153,20 @@ class _Track:
         self._seen_at = head_centre(pose)
         self._move_to(pose)
 
-    def reaches(self, centre: np.ndarray) -> bool:
-        """Whether the head could be centred here now."""
-        return math.dist(centre.tolist(), self._expected_centre.tolist()) < HEAD_MM
+    def distance_mm(self, centre: np.ndarray) -> float:
+        """How far a head's centre is from where this one should be. One that was just seen may also have stopped."""
+        places = [self._expected_centre] if self.n_misses else [self._expected_centre, self._seen_at]
+        return min(math.dist(centre.tolist(), place.tolist()) for place in places)
+
+    def owns(self, place: np.ndarray) -> bool:
+        """Whether a place could be on this head."""
+        return self.distance_mm(_behind(place)) < HEAD_MM
 
     def sight(self, frame: Scan, seen: Seen, n_faces: int) -> Sighting:
         """Move to a face, and measure it."""
-        pose = seen.face.fit.scan_to_model
-        self._velocity = (head_centre(pose) - self._seen_at) / (self.n_misses + 1)
-        self._seen_at, self.n_misses, self._wear = head_centre(pose), 0, 0.0
-        self._move_to(pose)
+        self._velocity = (seen.face.centre - self._seen_at) / (self.n_misses + 1)
+        self._seen_at, self.n_misses, self._wear = seen.face.centre, 0, 0.0
+        self._move_to(seen.face.fit.scan_to_model)
         located = Located(frame, *undistort(frame, seen.cloud, seen.face), n_faces)
         stages = measure(located)
         face, refusal = stages.face, distortion_fault(located) or stages.refusal
@@ -165,7 +176,7 @@ class _Track:
     def miss(self, frame: Scan, places: list[np.ndarray], *, is_displaced: bool) -> Sighting:
         """Go on without a face: with the head at one of the `places`, or else by dead reckoning."""
         self.n_misses += 1
-        shifts = [_behind(place) - self._expected_centre for place in places if self.reaches(_behind(place))]
+        shifts = [_behind(place) - self._expected_centre for place in places if self.owns(place)]
         self._wear += 1 / (_FRAMES_HIDDEN if shifts else _frames_to_wait(frame, self._expected_centre))
         self._velocity = self._velocity * _COASTING
         self._move_to(_shifted(self.expected, min(shifts, key=np.linalg.norm, default=np.zeros(3)) / 2))
