@@ -64,6 +64,16 @@ def test_only_training_scans_are_augmented_and_a_seed_settles_how(scans, tmp_pat
     assert a == b and len({*a, *c}) == 6
 
 
+def test_a_copy_that_cannot_be_made_is_listed_and_spares_its_scan(scans, out, monkeypatch):
+    def refuse(scan, preparation):
+        raise ScanError("the scan's scale is wrong", "Give its units.")
+
+    monkeypatch.setattr("nasion.exporting.augmentation.prepare", refuse)
+    for _ in range(2):
+        assert nasion.export(scans, out, augment=1, size=16).n_outputs == 2
+        assert [(row["copy"], row["code"]) for row in table(out / "failures.csv")] == [("1", "augmentation")]
+
+
 def test_a_mesh_file_holds_the_registered_face(scans, out):
     CliRunner().invoke(
         app, ["export", str(scans), "--out", str(out), "--as", "mesh", "--at-rest"], catch_exceptions=False

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nasion.errors import NoFaceError
+from nasion.errors import NoFaceError, ScanError
 from nasion.exporting.meshes import FaceMesh
 from nasion.face import Face
 from nasion.preparation import prepare
@@ -20,7 +20,7 @@ VARIATIONS = ("pose", "sensor", "occlusion")
 
 _POSE_SPREAD_DEG = (16.0, 10.0, 5.0)
 _OCCLUDED_SHARE = 0.25
-# A draw may hide too much of the face. It is then drawn again.
+# A draw may hide too much of the face, or leave it looking the wrong size. It is then drawn again.
 _N_DRAWS = 4
 
 
@@ -45,7 +45,7 @@ def augmented(face: Face, mesh: FaceMesh, *, vary: Collection[str], seed: int, n
         scan = capture_surface(skin, mesh.vertices, mesh.landmarks, take).scan
         try:
             return replace(prepare(scan, preparation=face.preparation), source=face.source), take
-        except NoFaceError:
+        except ScanError:
             continue
     remedy = "The scan itself was exported. Vary less, or use a fuller scan."
     raise NoFaceError("too little of the face is left once it is augmented", remedy, face.source, "augmentation")
