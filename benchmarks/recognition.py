@@ -27,7 +27,7 @@ def rows(face_model: str) -> Iterator[Row]:
     with cores(1):
         for n_points, n_scans in SIZES:
             yield _preparing(_scans(kit, n_scans, n_points))
-    yield _identifying(kit)
+    yield from _identifying(kit)
     yield _batch(kit)
 
 
@@ -54,28 +54,36 @@ def _preparing(scans: list[Capture]) -> Row:
     return Row("Find and prepare a face", size, times[0], "Open3D", times[1], *peaks, note)
 
 
-def _identifying(kit: FaceKit) -> Row:
-    """The peer is timed on its own search for the face, but its matcher is handed our better registration."""
+def _identifying(kit: FaceKit) -> Iterator[Row]:
+    """Each peer is timed on its own search for the face. Then one is handed our registration, the other our template."""
     people = population(N_ENROLLED, seed=SEED)
     enrolled = [capture(kit, person, take_of(person, 0, "neutral")).scan for person in people]
     references = [open3d_peer.rigid_part(face) for face in parallel.each(nasion.prepare, enrolled)]
     probes = [scan.scan.points for scan in _scans(kit, 5, 100_000, index=1)]
     parts = {id(points): open3d_peer.rigid_part(nasion.prepare(points)) for points in probes}
-    finder = open3d_peer.Finder()
+    finder, describe = open3d_peer.Finder(), nasion.FaceDescriptor().transform
+    vectors, queries = describe(enrolled), dict(zip(parts, describe(probes), strict=True))
 
-    def theirs(points: np.ndarray) -> int:
+    def by_icp(points: np.ndarray) -> int:
         finder.nose_tip(points)
         return open3d_peer.nearest(parts[id(points)], references)
+
+    def by_vectors(points: np.ndarray) -> int:
+        finder.nose_tip(points)
+        return int(np.argmax(vectors @ queries[id(points)]))
+
+    peers = {"Open3D, then a vector search": by_vectors, "Open3D, then ICP with everyone": by_icp}
 
     with tempfile.TemporaryDirectory() as folder:
         gallery = nasion.Gallery(Path(folder) / "people.db")
         gallery.enrol_all((str(number), scan) for number, scan in enumerate(enrolled))
         with cores(1):
             named = sum(gallery.identify(points).subject == str(number) for number, points in enumerate(probes))
-            times = [median(seconds(identify, points) for points in probes) for identify in (gallery.identify, theirs)]
-            peaks = [peak_mb(identify, probes[0]) for identify in (gallery.identify, theirs)]
-    size, note = f"100,000 points, {N_ENROLLED} enrolled", f"nasion named {named} of {len(probes)}"
-    return Row("Scan in memory to identity", size, times[0], "Open3D", times[1], *peaks, note)
+            size, note = f"100,000 points, {N_ENROLLED} enrolled", f"nasion named {named} of {len(probes)}"
+            for name, peer in peers.items():
+                times = [median(seconds(side, points) for points in probes) for side in (gallery.identify, peer)]
+                peaks = [peak_mb(side, probes[0]) for side in (gallery.identify, peer)]
+                yield Row("Scan in memory to identity", size, times[0], name, times[1], *peaks, note)
 
 
 def _batch(kit: FaceKit) -> Row:

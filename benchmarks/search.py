@@ -1,11 +1,13 @@
-"""Searching many templates for one probe, beside FAISS, on one core: `python benchmarks/search.py`.
+"""Searching a large gallery for one probe, beside FAISS, on one core: `python benchmarks/search.py`.
 
-The templates are drawn from the default method's own model of people, at the grades that scans really have. FAISS
-gets an index for each grade, of float32 vectors whose inner products give the same scores. Half of the probes
-are enrolled.
+The gallery is a real file, of 5 GB for a million people. Their templates are drawn from the default method's own model
+of people, at the grades that scans really have. FAISS gets an index for each grade, of vectors whose inner products
+give the same scores. Half of the probes are enrolled.
 """
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
 
 import faiss
@@ -13,7 +15,9 @@ import numpy as np
 from timing import Row, cores, print_rows, seconds
 
 import nasion
-from nasion.gallery.search import Search, _Block
+from nasion.demo import SAMPLES
+from nasion.gallery.file import GalleryFile
+from nasion.gallery.search import Indexes
 from nasion.methods.regions.plda import N_IDENTITY
 from nasion.methods.regions.ratio import N_GRADES
 from nasion.methods.regions.scoring import N_FAULTS
@@ -23,50 +27,72 @@ N_PROBES = 40
 GRADES = range(14, 20)
 MODEL = nasion.Model.shipped()
 SCORER = MODEL.method.scorer
+# FAISS is fastest on a multiple of 16 dimensions.
+N_SPARE = -(N_IDENTITY + N_FAULTS + N_GRADES) % 16
+INDEXES = {"FAISS, float32": "IDMap,Flat", "FAISS, 8-bit": "IDMap,SQ8"}
 
 
-def rows() -> Iterator[Row]:
-    with cores(1):
-        yield from map(_searching, SIZES)
+class Faiss:
+    """Each vector holds a template's codes, and then its own term against each grade of probe."""
 
+    def __init__(self, templates: np.ndarray, recipe: str) -> None:
+        self.indexes = {}
+        for grade in GRADES:
+            numbers = np.flatnonzero(templates[:, -1] == grade)
+            codes, _, terms = SCORER.rows(templates[numbers])
+            vectors = np.hstack([codes, terms.T, np.zeros((len(codes), N_SPARE))], dtype=np.float32)
+            index = self.indexes[grade] = faiss.index_factory(vectors.shape[1], recipe, faiss.METRIC_INNER_PRODUCT)
+            index.train(vectors)
+            index.add_with_ids(vectors, numbers)
 
-def _searching(n_people: int) -> Row:
-    rng, method, blocks = np.random.default_rng(0), MODEL.method, []
-    peers = {grade: faiss.IndexIDMap(faiss.IndexFlatIP(N_IDENTITY + N_FAULTS + N_GRADES)) for grade in GRADES}
-    for start in range(0, n_people, method.block_size):
-        people = rng.standard_normal((min(method.block_size, n_people - start), N_IDENTITY), np.float32)
-        templates, numbers = _templates(people, rng), start + np.arange(len(people))
-        blocks.append(_Block(0, list(map(str, numbers)), method.index(templates, np.arange(len(people)))))
-        codes, grades, terms = SCORER.rows(templates)
-        for grade, peer in peers.items():
-            peer.add_with_ids(np.hstack([codes, terms.T], dtype=np.float32)[grades == grade], numbers[grades == grade])
-    strangers = rng.standard_normal((N_PROBES // 2, N_IDENTITY))
-    probes = _templates(np.vstack([people[: N_PROBES // 2], strangers]), rng)
-
-    def theirs(probe: np.ndarray) -> tuple[float, int]:
+    def best(self, probe: np.ndarray) -> tuple[float, int]:
         codes, [own], terms = SCORER.rows(probe)
-        query, found = np.hstack([codes * SCORER._products, np.eye(N_GRADES)[[own]]], dtype=np.float32), []
-        for grade, peer in peers.items():
-            products, numbers = peer.search(query, 5)
+        query, found = np.hstack([codes * SCORER._products, np.eye(1, N_GRADES + N_SPARE, own)], dtype=np.float32), []
+        for grade, index in self.indexes.items():
+            products, numbers = index.search(query, 5)
             z = (products[0, 0] + terms[grade, 0]) / SCORER.lookalike_deviations[own, grade]
             found.append((z * abs(z), numbers[0, 0]))
         return max(found)
 
-    search, threshold = Search(method, blocks), MODEL.calibration.search_threshold(n_people)
-    n_same = 0
-    for probe in probes[:, None]:
-        [[ours]], (score, number) = search.best(probe, 1), theirs(probe)
-        n_same += (int(ours.subject), ours.score >= threshold) == (number, score >= threshold)
-    return Row(
-        "Search for one probe",
-        f"{n_people:,} templates",
-        median(seconds(search.best, probe, 5) for probe in probes[:, None]),
-        "FAISS IndexFlatIP",
-        median(seconds(theirs, probe) for probe in probes[:, None]),
-        sum(array.nbytes for block in blocks for array in block.index.values()) / 2**20,
-        sum(peer.ntotal * peer.d for peer in peers.values()) * 4 / 2**20,
-        f"same best match and decision: {n_same} of {N_PROBES}; memory is the index's",
-    )
+    @property
+    def megabytes(self) -> float:
+        return sum(len(faiss.serialize_index(index)) for index in self.indexes.values()) / 2**20
+
+
+def rows() -> Iterator[Row]:
+    for n_people in SIZES:
+        with tempfile.TemporaryDirectory() as folder, cores(1):
+            yield from _searching(Path(folder) / "people.db", n_people)
+
+
+def _searching(path: Path, n_people: int) -> Iterator[Row]:
+    rng, size = np.random.default_rng(0), f"{n_people:,} people"
+    people = rng.standard_normal((n_people + N_PROBES // 2, N_IDENTITY), np.float32)
+    templates = np.vstack([_templates(some, rng) for some in np.array_split(people[:n_people], 50)])
+    probes, file = _templates(people[-N_PROBES:], rng)[:, None], GalleryFile(path)
+    file.create(MODEL, carry=False)
+    with file.writing() as tables:
+        for number, template in enumerate(templates):
+            tables.add(str(number), "", rng.bytes(32), template, b"")
+        search = Indexes().search(tables, MODEL.method)
+
+    threshold = MODEL.calibration.search_threshold(n_people)
+    answers = [(best.score >= threshold, int(best.subject)) for [best] in search.best(probes[:, 0], 1)]
+    megabytes = sum(array.nbytes for block in search.blocks for array in block.index.values()) / 2**20
+    fastest = []
+    for name, recipe in INDEXES.items():
+        peer = Faiss(templates, recipe)
+        theirs = [(score >= threshold, number) for score, number in map(peer.best, probes)]
+        note = f"same match and decision: {sum(map(tuple.__eq__, answers, theirs))} of {N_PROBES}"
+        times = [median(seconds(best, one) for one in probes) for best in (lambda one: search.best(one, 5), peer.best)]
+        yield Row("Search for one template", size, times[0], name, times[1], megabytes, peer.megabytes, note)
+        fastest.append((times[1], name, peer))
+
+    _, name, peer = min(fastest)
+    gallery, scans = nasion.Gallery(path), [nasion.read(scan) for scan in sorted(SAMPLES.glob("*/*.png"))]
+    sides = gallery.identify, lambda scan: peer.best(MODEL.encode(scan)[None])
+    times = [median(seconds(identify, scan) for scan in scans) for identify in sides]
+    yield Row("`Gallery.identify`", size, times[0], f"our template, then {name}", times[1])
 
 
 def _templates(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
