@@ -55,7 +55,7 @@ def _preparing(scans: list[Capture]) -> Row:
 
 
 def _identifying(kit: FaceKit) -> Iterator[Row]:
-    """Each peer is timed on its own search for the face. Then one is handed our registration, the other our template."""
+    """Each peer finds the face itself. Then one is handed our registration, and the other our template."""
     people = population(N_ENROLLED, seed=SEED)
     enrolled = [capture(kit, person, take_of(person, 0, "neutral")).scan for person in people]
     references = [open3d_peer.rigid_part(face) for face in parallel.each(nasion.prepare, enrolled)]
