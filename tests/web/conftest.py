@@ -1,12 +1,17 @@
-"""A service on a free loopback port, in a thread of the test's own process."""
+"""A service on a free loopback port, in a thread of the test's own process, and browsers to visit it."""
 
+import os
+import shutil
 import threading
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from nasion.gallery import Gallery
 from nasion.web.server import Server
+
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture
@@ -16,9 +21,14 @@ def gallery(tmp_path):
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def feed():
+    """The service has no live view, unless a module overrides this."""
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, feed):
     monkeypatch.delenv("NASION_TOKEN", raising=False)
-    server = Server(Gallery(tmp_path / "people.db"), port=0, max_upload_bytes=2_000_000)
+    server = Server(Gallery(tmp_path / "people.db"), port=0, max_upload_bytes=2_000_000, feed=feed)
     thread = threading.Thread(target=server.run)
     thread.start()
     yield server
@@ -31,3 +41,27 @@ def client(server):
     headers = {"Authorization": f"Bearer {server.token}"}
     with httpx.Client(base_url=server.url, headers=headers, timeout=120, trust_env=False, verify=False) as client:
         yield client
+
+
+@pytest.fixture(scope="session", params=["chromium", "firefox-esr"])
+def browser(request):
+    if not (program := shutil.which(request.param)):
+        (pytest.fail if os.environ.get("NASION_REQUIRE_DATA") else pytest.skip)(f"needs `{request.param}` on PATH")
+    with sync_playwright() as playwright:
+        if request.param == "chromium":
+            yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+        else:  # This channel drives an unpatched Firefox, through WebDriver BiDi.
+            direct = {"network.proxy.type": 0}
+            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox", firefox_user_prefs=direct)
+
+
+@pytest.fixture
+def page(browser, server):
+    """A page that must raise no error, keep to its security policy and ask no other server for anything."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 860}), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: line.type != "error" or "status of 4" in line.text or faults.append(line.text))
+    page.on("request", lambda sent: server.url in sent.url or sent.url.startswith("data:") or faults.append(sent.url))
+    yield page
+    page.close()
+    assert faults == []

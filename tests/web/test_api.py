@@ -13,6 +13,7 @@ import httpx
 import numpy as np
 import pytest
 from PIL import Image
+from starlette.formparsers import MultiPartParser
 from web.uploads import AWKWARD_NAMES, CAMERA, PEOPLE, files, sample
 
 import nasion
@@ -155,6 +156,7 @@ def test_a_large_upload_never_touches_the_disk(client, monkeypatch):
     np.save(cloud, nasion.read(sample("ada/neutral")).points.astype(float))
     assert cloud.tell() > 1 << 20
     assert client.post("/api/inspect", files={"scan": ("a.npy", cloud.getvalue())}).json()["n_faces"] == 1
+    assert MultiPartParser.spool_max_size > 0, "other applications in the process must keep their own setting"
 
 
 def test_the_api_is_described_and_no_page_loads_from_the_internet(client):
@@ -182,3 +184,71 @@ def test_the_command_prints_a_link_that_works_and_logs_nothing_more(tmp_path, mo
             process.send_signal(signal.SIGINT)
         logged = "".join(process.communicate())
     assert not any(secret in logged for secret in (link.query.removeprefix("token="), "Lovelace", "Traceback"))
+
+
+def test_each_compared_scan_may_be_read_its_own_way(client):
+    cloud = io.BytesIO()
+    np.save(cloud, nasion.read(sample("ada/happy")).points * np.float32([-1, 1, 1]) / 7)
+    scans = {"reference": ("ada.png", sample("ada/neutral").read_bytes()), "probe": ("ada.npy", cloud.getvalue())}
+    camera = {"reference_intrinsics": (CAMERA.name, CAMERA.read_bytes())}
+    fields = {"units": "mm", "probe_scale": 7, "mirrored": True, "reference_mirrored": False}
+    answer = client.post("/api/compare", data=fields, files=scans | camera).json()
+    cloud.seek(0)
+    expected = nasion.compare(sample("ada/neutral"), nasion.Scan(np.load(cloud), scale=7, mirrored=True))
+    assert (answer["score"], answer["match"]) == (expected.score, True)
+    assert "not a point" in client.post("/api/compare", data={"probe_nose": "1"}, files=scans | camera).json()["error"]
+
+
+def test_an_error_has_a_code_and_a_remedy_that_names_no_option_or_path(client, gallery, tmp_path):
+    def answers():
+        image = files("ada/happy")[:1]
+        yield "no-gallery", client.post("/api/identify", files=files("ada/happy"))
+        gallery.enrol("ada", sample("ada/neutral"))
+        yield "intrinsics", client.post("/api/inspect", files=image)
+        yield "intrinsics", client.post("/api/identify", files=[*image, ("intrinsics", ("a.yml", b"k: [1,1,1,1]"))])
+        yield "depth-unit", client.post("/api/identify", data={"depth_unit": -1}, files=files("ada/happy"))
+        yield "scale", client.post("/api/inspect", data={"scale": 2}, files=files("ada/happy"))
+        yield "no-face", client.post("/api/identify", files={"scan": ("a.xyz", b"0 0 0\n99 0 0\n0 99 0\n")})
+        yield "same-scan", client.post("/api/enrol", data={"subject": "eve"}, files=files("ada/neutral"))
+        yield "someone-else", client.post("/api/enrol", data={"subject": "eve"}, files=files("ada/happy"))
+        yield "unlike", client.post("/api/enrol", data={"subject": "ada"}, files=files("ben/neutral"))
+        yield "not-enrolled", client.get("/api/scans?subject=eve")
+        yield "no-such-scan", client.get("/api/portrait?subject=ada&scan_id=9")
+        yield "", client.post("/api/identify", data={"top": 1})
+        yield "", client.get("/api/live")
+
+    for code, answer in answers():
+        said = answer.json()
+        assert (said["code"], answer.status_code < 500) == (code, True)
+        assert said["error"].startswith(f"{said['cause']}. ")
+        assert not any(foreign in said["error"] for foreign in ("--", "nasion ", str(tmp_path)))
+
+
+def test_the_revision_changes_with_the_gallery_and_only_then(client, gallery):
+    def revision():
+        return client.get("/api/status").json()["revision"]
+
+    assert revision() is None
+    gallery.enrol("ada", sample("ada/neutral"))
+    first = revision()
+    gallery.identify(sample("ada/happy"))
+    assert revision() == first
+    gallery.remove("ada")
+    gallery.enrol("ada", sample("ben/neutral"))
+    assert revision() != first
+
+
+def test_files_are_told_apart_by_their_content(client):
+    def roles(contents):
+        return client.post("/api/roles", files=[("file", pair) for pair in contents.items()]).json()
+
+    photo, depth, matrix = io.BytesIO(), sample("ada/neutral").read_bytes(), b"500 0 320\n0 500 240\n0 0 1\n"
+    Image.new("RGB", (9, 9), "red").save(photo, "PNG")
+    xml = b"<camera><fx>500</fx><fy>500</fy><cx>320</cx><cy>240</cy></camera>"
+    for name, content in {"K.txt": matrix, "c.xml": xml, "c.yml": b"k: [500, 500, 320, 240]", "c.json": b"{"}.items():
+        assert roles({"a.png": depth, "b.png": photo.getvalue(), name: content}) == ["scan", "other", "intrinsics"]
+    assert roles({"a.txt": b"1 2 3\n" * 600, "notes.txt": b"Taken on Monday"}) == ["scan", "other"]
+    assert roles({"a.obj": b"v", "bump.png": depth, "scene.json": b"{}"}) == ["scan", "other", "other"]
+    assert roles({"colour.txt": matrix, "depth.txt": matrix, "a.exr": b"?"}) == ["other", "intrinsics", "scan"]
+    assert roles({"a.usdz": b"?", "b.vtp": b"?", "c.3mf": b"?"}) == ["scan"] * 3
+    assert roles({"a.docx": b"?"}) == ["scan"]

@@ -1,53 +1,32 @@
-"""The page, in headless Chromium. Screenshots are left in each test's temporary folder."""
-
-import os
-import shutil
+"""The page, in headless Chromium and Firefox."""
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from stored.meshes import coarse_mesh
+from web.browsing import assert_fits, choose, enrol, enrol_samples, hold_answers, release_answers, show
 from web.uploads import AWKWARD_NAMES, CAMERA, PEOPLE, sample
 
-expect.set_options(timeout=60_000)
+from nasion.gallery import Gallery, Subject
+from nasion.gallery.roll import Roll
 
 DROP = """async (chooser) => {
   const dataTransfer = new DataTransfer();
   for (const file of chooser.files) dataTransfer.items.add(file);
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("NASION_REQUIRE_DATA") else pytest.skip)("needs `chromium` on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
-
-
-@pytest.fixture
-def page(browser, server, tmp_path):
-    """A page that must raise no error, keep to its security policy and ask no other server for anything."""
-    page, faults = browser.new_page(viewport={"width": 1120, "height": 860}), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda line: line.type != "error" or "status of 4" in line.text or faults.append(line.text))
-    page.on("request", lambda request: server.url in request.url or faults.append(request.url))
-    yield page
-    page.screenshot(path=tmp_path / "page.png", full_page=True)
-    page.close()
-    assert faults == []
-
-
-def choose(page, *paths):
-    page.locator("#files").set_input_files(paths)
+PIXELS = """(images) => images.map((image) => {
+  const canvas = document.createElement("canvas");
+  canvas.getContext("2d").drawImage(image, 0, 0);
+  return canvas.toDataURL();
+})"""
 
 
 def drawing(page):
     return page.evaluate("new Promise(requestAnimationFrame).then(() => document.getElementById('face').toDataURL())")
 
 
-def test_a_dropped_scan_is_shown_and_identified(page, server, gallery):
+def test_a_dropped_scan_is_identified_and_nobody_is_put_forward_for_a_stranger(page, server, gallery):
     gallery.enrol_all((person, sample(f"{person}/neutral")) for person in PEOPLE)
     page.goto(server.link)
     chooser = page.evaluate_handle("Object.assign(document.createElement('input'), {type: 'file', multiple: true})")
@@ -56,6 +35,11 @@ def test_a_dropped_scan_is_shown_and_identified(page, server, gallery):
     chooser.evaluate(DROP)
     expect(page.locator("#verdict")).to_have_text("A stranger")
     expect(page.locator(".track.passes")).to_have_count(0)
+    assert not set(PEOPLE) & set(page.get_by_role("region", name="Who is it?").inner_text().split())
+    page.locator("#scores-title").click()
+    expect(page.locator("#comparison")).to_be_hidden()
+    page.locator("#candidates button").first.click()
+    expect(page.locator("#enrolled-name")).to_contain_text("Not a match")
 
     choose(page, sample("cleo/happy"))
     expect(page.locator("#verdict")).to_have_text("cleo")
@@ -66,13 +50,15 @@ def test_a_dropped_scan_is_shown_and_identified(page, server, gallery):
     expect(page.locator("#difference")).to_have_js_property("naturalWidth", 161)
 
 
-def test_a_poor_scan_is_undecided_and_told_why(page, server, gallery, tmp_path):
+def test_a_poor_scan_is_undecided_and_told_why(page, server, gallery, tmp_path, monkeypatch):
     gallery.enrol("ada", sample("ada/neutral"))
-    np.save(tmp_path / "coarse.npy", coarse_mesh("ben/neutral", 6).points)
+    np.save(tmp_path / "coarse.npy", coarse_mesh("ada/happy", 6).points)
+    monkeypatch.setattr(Roll, "threshold", lambda *_: 1000.0)  # So that even its owner falls short.
     page.goto(server.link)
     choose(page, tmp_path / "coarse.npy")
     expect(page.locator("#verdict")).to_have_text("Undecided")
     expect(page.locator("#reason")).to_contain_text("too coarse")
+    expect(page.locator("#candidates")).to_be_hidden()
     assert "stranger" not in page.locator("body").inner_text().lower()
 
 
@@ -117,6 +103,12 @@ def test_everything_can_be_done_by_keyboard(page, server, gallery):
     expect(page.locator("#enrol-message")).to_contain_text("already enrolled as 'ada'")
     tab_to("#force")
     page.keyboard.press("Enter")
+    for selector in "#risk-confirm", "#accept":
+        page.keyboard.press("Shift+Tab")
+        expect(page.locator(selector)).to_be_focused()
+    page.keyboard.press("Space")
+    tab_to("#risk-confirm")
+    page.keyboard.press("Enter")
     expect(page.locator("#count")).to_have_text("2 people")
 
     tab_to("#people button")
@@ -131,12 +123,12 @@ def test_everything_can_be_done_by_keyboard(page, server, gallery):
 def test_awkward_names_are_shown_and_removed_as_text(page, server, gallery):
     gallery.enrol_all((name, sample(f"{person}/neutral")) for name, person in zip(AWKWARD_NAMES, PEOPLE, strict=True))
     page.set_viewport_size({"width": 390, "height": 800})
-    page.emulate_media(color_scheme="dark")
     page.goto(server.link)
-    expect(page.locator("#people .name")).to_have_text([person.subject for person in gallery.subjects()])
+    expect(page.locator("#people .name")).to_have_count(len(AWKWARD_NAMES))
+    assert set(page.locator("#people .name").all_inner_texts()) == set(AWKWARD_NAMES)
     choose(page, sample("ada/happy"), CAMERA)
     expect(page.locator("#verdict")).to_have_text(AWKWARD_NAMES[0])
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert_fits(page)
 
     page.locator("#filter").fill("A/B")
     page.locator("#people button").click()
@@ -158,8 +150,115 @@ def test_the_token_leaves_the_address_bar_and_is_asked_for_if_missing(page, serv
     expect(page.locator("#main")).to_be_visible()
     assert page.url == f"{server.url}/"
 
-    choose(page, sample("ada/neutral"))
-    expect(page.locator("#scan-message")).to_contain_text("intrinsic")
-    expect(page.locator("#enrol")).to_be_hidden()
-    choose(page, CAMERA)
-    expect(page.locator("#face")).to_be_visible()
+
+def test_a_double_click_never_forces_an_enrolment(page, server, gallery):
+    enrol_samples(gallery, "ada", "cleo")
+    show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
+    page.locator("#subject").fill("ben")
+    page.locator("#submit").dblclick(delay=150)
+    expect(page.locator("#enrol-message")).to_contain_text("matches 'ada'")
+    assert "--" not in page.locator("#enrol-message").inner_text()
+
+    page.locator("#force").dblclick()
+    expect(page.locator("#risk-text")).to_contain_text("could then pass as ben")
+    page.locator("#risk-confirm").dblclick()
+    expect(page.locator("#risk")).to_be_visible()
+    page.locator("#risk-cancel").click()
+    page.locator("#subject").fill("bea")
+    expect(page.locator("#force")).to_be_hidden()
+    assert [person.subject for person in gallery.subjects()] == ["ada", "cleo"]
+
+
+def test_a_late_refusal_cannot_be_overruled_for_another_name(page, server, gallery):
+    enrol_samples(gallery, "ada")
+    show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
+    hold_answers(page, "/enrol")
+    enrol(page, "ben")
+    page.locator("#subject").fill("bea")
+    release_answers(page)
+    expect(page.locator("#enrol-message")).to_contain_text("matches 'ada'")
+    expect(page.locator("#force")).to_be_hidden()
+
+
+def test_nothing_outlives_a_change_made_elsewhere(page, server, gallery):
+    enrol_samples(gallery, "ben")
+    show(page, server, sample("ada/neutral"), CAMERA, verdict="A stranger")
+    enrol(page, "ada")
+    expect(page.locator("#enrol-message")).to_have_text("Enrolled as ada.")
+    expect(page.locator("#enrolled")).to_be_visible()
+    page.locator("#people button").first.click()
+    expect(page.locator("#scans li")).to_have_count(1)
+
+    gallery.remove("ada")
+    expect(page.locator("#verdict")).to_have_text("A stranger")
+    expect(page.locator("#person")).to_be_hidden()
+    expect(page.locator("#enrolled")).to_be_hidden()
+    assert "ada" not in page.locator("body").inner_text()
+
+    enrol(page, "ben")
+    expect(page.locator("#force")).to_be_visible()
+    gallery.remove("ben")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#reason")).to_contain_text("Nobody is enrolled")
+    expect(page.locator("#enrol-message")).to_be_empty()
+    expect(page.locator("#force")).to_be_hidden()
+
+
+def test_the_verdict_is_withheld_while_the_service_is_silent(page, server, gallery):
+    enrol_samples(gallery, "ada")
+    show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
+    page.evaluate("() => { window.usual = fetch; fetch = () => Promise.reject(); dispatchEvent(new Event('focus')) }")
+    expect(page.locator("#connection")).to_contain_text("did not answer")
+    expect(page.locator("#verdict")).to_be_empty()
+    page.evaluate("() => { fetch = usual; dispatchEvent(new Event('focus')) }")
+    expect(page.locator("#verdict")).to_have_text("ada")
+    expect(page.locator("#connection")).to_be_empty()
+
+
+def test_a_slow_answer_never_shows_one_persons_scans_as_anothers(page, server, gallery):
+    enrol_samples(gallery, "ada")
+    gallery.enrol("ben", sample("ben/happy"), sample("ben/disgust"))
+    page.goto(server.link)
+    hold_answers(page, "/scans?subject=ada")
+    page.locator("#people button").first.click()
+    page.locator("#close").click()
+    page.locator("#people button").last.click()
+    expect(page.locator("#scans li")).to_have_count(2)
+    release_answers(page)
+
+    pictures = page.locator("#scans img")
+    expect(pictures).to_have_count(2)
+    for picture in pictures.all():
+        expect(picture).to_have_js_property("naturalWidth", 161)
+    assert len(set(pictures.evaluate_all(PIXELS))) == 2
+    page.on("dialog", lambda question: question.accept())
+    page.locator("#scans button").first.click()
+    expect(page.locator("#people-message")).to_have_text("Erased 1 scan of ben.")
+    assert [scan.scan for scan in gallery.scans()] == [str(sample("ada/neutral")), str(sample("ben/disgust"))]
+
+
+def test_long_names_and_refusals_are_whole_on_a_narrow_screen(page, server, gallery):
+    names = [f"Maximiliana{'_Wolfeschlegelstein' * 3}{end}" for end in "AB"]
+    gallery.enrol_all(zip(names, [sample("ada/neutral"), sample("ben/neutral")], strict=True))
+    page.set_viewport_size({"width": 360, "height": 740})
+    show(page, server, sample("ada/happy"), CAMERA, verdict=names[0])
+    enrol(page, names[1])
+    expect(page.locator("#force")).to_be_visible()
+    expect(page.locator(".name")).to_have_text(names * 2)
+    assert_fits(page)
+    page.locator("#force").click()
+    assert_fits(page)
+
+
+def test_everyone_can_be_reached_in_order_and_found_without_accents(page, server, gallery, monkeypatch):
+    names = ["ada", "Ben", "Émile", "eve", "Søren", *(f"visitor {number}" for number in range(1, 126)), "Zoë"]
+    enrol_samples(gallery, "ada")
+    monkeypatch.setattr(Gallery, "subjects", lambda _: [Subject(name, 1, 0) for name in sorted(names)])
+    page.goto(server.link)
+    expect(page.locator("#count")).to_have_text("100 of 131 people")
+    page.locator("#more").click()
+    assert page.locator("#people .name").all_inner_texts() == names
+    expect(page.locator("#more")).to_be_hidden()
+    for typed, found in {"emi": "Émile", "SOREN": "Søren", "zoe\u0308": "Zoë", "évé": "eve"}.items():
+        page.locator("#filter").fill(typed)
+        expect(page.locator("#people .name")).to_have_text([found])

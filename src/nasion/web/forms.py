@@ -1,10 +1,10 @@
 """The forms that the API takes. A scan is always an upload: nothing here opens a file."""
 
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import HTTPException, UploadFile
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from nasion.errors import NasionError
 from nasion.gallery.names import subject_name
@@ -12,6 +12,7 @@ from nasion.readers import ReadOptions, read_bytes
 from nasion.readers.source import parse_point
 from nasion.scan import Scan, Units
 from nasion.streams.bursts import fuse
+from nasion.web.feed import Feed, required
 
 MAX_SCANS = 100
 
@@ -25,6 +26,16 @@ def _checked_name(name: str) -> str:
 
 Subject = Annotated[str, AfterValidator(_checked_name)]
 Fmr = Annotated[float | None, Field(description="The share of impostors that may match.")]
+Nose = Annotated[str | None, Field(description="Roughly where the nose tip is, as X,Y,Z in the scan's unit.")]
+
+
+def named_content(upload: UploadFile) -> tuple[str, bytes]:
+    return upload.filename or "", _content(upload)
+
+
+def _content(upload: UploadFile) -> bytes:
+    upload.file.seek(0)
+    return upload.file.read()
 
 
 class _Strict(BaseModel):
@@ -38,6 +49,10 @@ class Removal(_Strict):
     scan_id: int | None = Field(None, description="Remove this scan alone.")
 
 
+class Files(_Strict):
+    file: list[UploadFile] = Field(description="The first few megabytes of each are enough.")
+
+
 class Reading(_Strict):
     """What a scan's file may leave unsaid."""
 
@@ -45,37 +60,76 @@ class Reading(_Strict):
     depth_unit: float | None = Field(None, description="Millimetres in one step of a depth image.")
     units: Units | None = Field(None, description="The scans' unit. Inferred if left out.")
     scale: float | None = Field(None, description="Millimetres in one unit of the scans.")
+    mirrored: bool = Field(False, description="The scans are mirror images, as from Kinect v2 or a selfie camera.")
+    buffer: list[UploadFile] = Field([], description="A .bin file that a glTF scan refers to.")
 
-    def read(self, uploads: list[UploadFile], nose: str | None = None) -> list[Scan]:
-        """Raises ScanError for the first upload that is not a scan in the format that its name gives."""
-        if isinstance(self.intrinsics, str | None):
-            typed, camera = self.intrinsics, None
-        else:
-            typed, camera = None, self.intrinsics.file.read()
-        options = ReadOptions(self.units, self.scale, typed, self.depth_unit, parse_point(nose) if nose else None)
-        return [read_bytes(file.file.read(), file.filename or "", options, intrinsics=camera) for file in uploads]
+    def read(self, uploads: list[UploadFile], **overrides: Any) -> list[Scan]:
+        """Read with these fields, or with `overrides` in their place, where those are not None.
+
+        Raises ScanError for the first upload that is not a scan in the format that its name gives.
+        """
+        own = {name: value for name, value in overrides.items() if value is not None}
+        given = own.pop("intrinsics", self.intrinsics)
+        typed, camera = (given, None) if isinstance(given, str | None) else (None, _content(given))
+        if "nose" in own:
+            own["nose"] = parse_point(own["nose"])
+        options = ReadOptions(self.units, self.scale, typed, self.depth_unit, mirrored=self.mirrored).overridden(**own)
+        buffers = dict(map(named_content, self.buffer))
+        return [
+            read_bytes(content, name, options, intrinsics=camera, buffers=buffers)
+            for name, content in map(named_content, uploads)
+        ]
 
 
 class ComparisonForm(Reading):
+    """A field for the reference or the probe alone takes the place of the one for both."""
+
     reference: UploadFile
     probe: UploadFile
     fmr: Fmr = None
 
+    reference_intrinsics: UploadFile | str | None = None
+    reference_depth_unit: float | None = None
+    reference_units: Units | None = None
+    reference_scale: float | None = None
+    reference_mirrored: bool | None = None
+    reference_nose: Nose = None
+
+    probe_intrinsics: UploadFile | str | None = None
+    probe_depth_unit: float | None = None
+    probe_units: Units | None = None
+    probe_scale: float | None = None
+    probe_mirrored: bool | None = None
+    probe_nose: Nose = None
+
+    def side(self, side: Literal["reference", "probe"]) -> Scan:
+        own = {name.removeprefix(f"{side}_"): value for name, value in self if name.startswith(f"{side}_")}
+        return self.read([getattr(self, side)], **own)[0]
+
 
 class ScanForm(Reading):
-    scan: list[UploadFile] = Field(min_length=1, max_length=MAX_SCANS, description="Its suffix gives its format.")
+    scan: list[UploadFile] = Field([], max_length=MAX_SCANS, description="Its suffix gives its format.")
+    capture: str | None = Field(None, description="In place of `scan`: the id of a capture from the live view.")
     burst: bool = Field(False, description="The scans are frames of one capture: fuse them into one.")
-    nose: str | None = Field(None, description="Roughly where the nose tip is, as X,Y,Z in the scan's unit.")
+    nose: Nose = None
 
-    def scans(self) -> list[Scan]:
-        """The uploads, or the one scan that they make together if they are a burst."""
-        scans = self.read(self.scan, self.nose)
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.scan) == bool(self.capture):
+            raise NasionError("the form needs a `scan` or a `capture`", "Send one of the two.")
+        return self
+
+    def scans(self, feed: Feed | None) -> list[Scan]:
+        """The uploads, or the one scan that they make together if they are a burst, or the `feed`'s capture."""
+        if self.capture:
+            return [required(feed).captured(self.capture)]
+        scans = self.read(self.scan, nose=self.nose)
         return [fuse(*scans)] if self.burst else scans
 
-    def one_scan(self) -> Scan:
+    def one_scan(self, feed: Feed | None) -> Scan:
         if len(self.scan) > 1 and not self.burst:
             raise NasionError(f"{len(self.scan)} scans were given", "Give one, or set `burst` to fuse them.")
-        return self.scans()[0]
+        return self.scans(feed)[0]
 
 
 class InspectionForm(ScanForm):

@@ -7,8 +7,10 @@ from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nasion.web.refusals import refusal
 
 MAX_REQUESTS = 64
 MAX_SILENCE_S = 60.0
@@ -26,12 +28,6 @@ _HEADERS = [
 _BUSY = "the service is busy. Try again in a moment."
 
 
-def refusal(status: int, message: str) -> JSONResponse:
-    """The one form of every error."""
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-    return JSONResponse({"error": message}, status, headers.get(status))
-
-
 class Guard:
     """Lets through to `app` only local requests that carry the `token` and keep within the limits.
 
@@ -41,7 +37,7 @@ class Guard:
     def __init__(self, app: ASGIApp, *, token: str, max_upload_bytes: int, page: HTMLResponse) -> None:
         self._app, self._token, self._max_upload_bytes = app, token.encode(), max_upload_bytes
         self._locked_page = HTMLResponse(page.body, 401, {**page.headers, "WWW-Authenticate": "Bearer"})
-        self._too_large = f"the request is larger than {max_upload_bytes / 1e6:g} MB. Crop the scan, or raise --max-mb."
+        self._too_large = f"the request is past this service's limit of {max_upload_bytes / 1e6:g} MB. Crop the scan."
         # Only the event loop's thread counts.
         self._n_requests = self._n_bytes = 0
 

@@ -10,6 +10,7 @@ import uvicorn
 from nasion.errors import NasionError
 from nasion.gallery import Gallery
 from nasion.web.app import create_app
+from nasion.web.feed import Feed
 
 TOKEN_VARIABLE = "NASION_TOKEN"
 
@@ -24,12 +25,12 @@ class Server(uvicorn.Server):
     link : what opens the page. It leaves out a token from the environment, which must not reach a log.
     """
 
-    def __init__(self, gallery: Gallery, *, port: int, max_upload_bytes: int) -> None:
+    def __init__(self, gallery: Gallery, *, port: int, max_upload_bytes: int, feed: Feed | None = None) -> None:
         given = os.environ.get(TOKEN_VARIABLE, "").strip()
         if given and not re.fullmatch(r"[!-~]{16,}", given):
             raise NasionError("the token is short or odd", "Use 16 or more ASCII letters and digits.", TOKEN_VARIABLE)
         self.token = given or secrets.token_urlsafe(32)
-        app = create_app(gallery, token=self.token, max_upload_bytes=max_upload_bytes)
+        app = create_app(gallery, token=self.token, max_upload_bytes=max_upload_bytes, feed=feed)
         # No access log: it would hold the link's token and people's names.
         super().__init__(
             uvicorn.Config(
