@@ -3,6 +3,8 @@
 import shutil
 import signal
 import sys
+import time
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -44,24 +46,26 @@ def watch(
       nasion watch people.db realsense
       nasion watch people.db door.bag --json
     """
-    from nasion.datasets.dataset import counted
     from nasion.gallery import Gallery
     from nasion.sources import open_frames
 
     watching, verdicts, n_frames = Gallery(gallery, method=method).watch(fpir=fpir, fmr=fmr), Verdicts(as_json), 0
+    times = deque([time.perf_counter()], maxlen=30)
     with closing(open_frames(source, how)) as frames, _deferring_interrupts() as interrupts:
         try:
             for n_frames, frame in enumerate(frames, start=1):
                 visits = watching.update(frame)
                 verdicts.print(visits)
                 in_view = "; ".join(f"visit {visit.id}: {_summary(visit)}" for visit in visits if not visit.ended)
-                _show_status(f"frame {n_frames - 1}: {in_view or 'nobody in view'}")
+                times.append(time.perf_counter())
+                rate = (len(times) - 1) / (times[-1] - times[0])
+                _show_status(f"frame {n_frames - 1}, {rate:.0f} a second: {in_view or 'nobody in view'}")
                 if interrupts:
                     break
         finally:  # A recording that is cut short still gives its verdicts.
             verdicts.print(watching.finish())
             _show_status("")
-    say(f"{counted(verdicts.n_ended, 'visit')} in {counted(n_frames, 'frame')}.")
+    say(verdicts.summary(n_frames))
     if interrupts:
         raise Exit(EXIT_INTERRUPTED)
 
@@ -85,14 +89,17 @@ def guided_scan(source: str, how: "ReadOptions") -> "Scan":
                     break
         finally:
             _show_status("")
-    return guide.scan()
+    scan = guide.scan()
+    if not guide.is_done:
+        say(f"note: {source} ended early. A longer recording, with a turn to each side, gives a better scan.")
+    return scan
 
 
 class Verdicts:
     """Prints each visit when it is decided or ends undecided, and again only if a change to the gallery changes it."""
 
     def __init__(self, as_json: bool = False) -> None:
-        self.n_ended, self._as_json, self._printed = 0, as_json, dict[int, object]()
+        self._as_json, self._printed, self._ended = as_json, dict[int, object](), Counter[str]()
 
     def print(self, visits: "list[Visit]") -> None:
         for visit in visits:
@@ -103,12 +110,22 @@ class Verdicts:
                 self._print(visit)
             if visit.ended:
                 del self._printed[visit.id]
-                self.n_ended += 1
+                self._ended[visit.verdict] += 1
+
+    def summary(self, n_frames: int) -> str:
+        """How the visits ended."""
+        from nasion.datasets.dataset import counted
+
+        frames = counted(n_frames, "frame")
+        if not self._ended:
+            return f"No face in {frames}. If there was one, it was too far, or --intrinsics or --depth-unit is wrong."
+        verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(self._ended.items()))
+        return f"{counted(self._ended.total(), 'visit')} in {frames}: {verdicts}."
 
     def _print(self, visit: "Visit") -> None:
         _show_status("")
         if self._as_json:
-            names = "verdict", "subject", "score", "threshold", "first_frame", "frame", "advice"
+            names = "verdict", "subject", "score", "threshold", "first_frame", "frame", "ended", "advice"
             record = {"visit": visit.id} | {name: getattr(visit, name) for name in names}
             codes, nose_tip_mm = [line.code for line in visit.advice], visit.nose_tip_mm.astype(float).round(1)
             print_json(record | {"advice_codes": codes, "nose_tip_mm": nose_tip_mm.tolist()})

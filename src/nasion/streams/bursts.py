@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,36 +14,40 @@ from nasion.preparation import prepare
 from nasion.preparation.fusion import Fusion, Layer
 from nasion.readers import ScanLike
 from nasion.scan import Scan
-from nasion.streams.sameness import Witness, judge, same_score, scores
+from nasion.streams.sameness import POOR_SHARE, Witness, judge, scores
 
 logger = logging.getLogger(__name__)
 
-# Frames that cannot be shown to match the rest are left out if they are worth less than this share of the rest.
-_MINOR_SHARE = 0.25
-# Otherwise they are refused, if they score no better than this share of lookalikes do.
-_UNLIKE_FMR = 0.3
+# Two parts of a burst are fused if they score better than all but this share of lookalikes do,
+_ALIKE_FMR = 0.01
+# and refused if they score worse than this share do, or than one person's would. Otherwise the lesser is left out.
+_UNLIKE_FMR = 0.1
 
 
 class _Frame(NamedTuple):
     layer: Layer
     witness: Witness
 
+    @property
+    def source(self) -> str:
+        return self.layer.face.source
+
 
 def fuse(*frames: ScanLike) -> Scan:
     """Fuse frames of one person into one cleaner scan of the face, along the axes of the first frame that is used.
 
-    The pose and the expression may change. A frame with no usable face is skipped, with a warning that names it.
+    The pose and the expression may change. A frame with no usable face, or one that cannot be shown to be the same
+    person's, is skipped with a warning that names it.
 
     Raises
     ------
     ScanError
-        If no frame shows a usable face, a frame shows several, or the frames do not all show the same person.
+        If no frame shows a usable face, a frame shows several, or some clearly show another person.
     """
     if not frames:
         raise ScanError("the burst has no frames", "Give at least one scan.")
     with parallel.one_blas_thread():
-        used = _of_one_person(_usable(frames))
-        return _fused(used)
+        return _fused(_of_one_person(_usable(frames)))
 
 
 def _usable(frames: Sequence[ScanLike]) -> list[_Frame]:
@@ -52,7 +58,9 @@ def _usable(frames: Sequence[ScanLike]) -> list[_Frame]:
         raise errors[0]
     for face in (frame.layer.face for frame in usable):
         if face.n_faces > 1:
-            raise ScanError(f"the frame shows {face.n_faces} faces", "Record one person alone.", face.source)
+            raise ScanError(
+                f"the frame shows {face.n_faces} faces", "Record one person alone.", face.source, "several-faces"
+            )
     for error in errors:
         logger.warning("Skipped %s: %s.", error.source, error.cause)
     return usable
@@ -65,26 +73,36 @@ def _measure(frame: ScanLike) -> _Frame:
 
 
 def _of_one_person(frames: list[_Frame]) -> list[_Frame]:
-    """Split the frames around the two that are least alike, and compare the two sides, each fused."""
-    witnesses = [frame.witness for frame in frames]
+    """Split the frames around the two that are least alike, and compare the two parts, each fused."""
+    witnesses, threshold = [frame.witness for frame in frames], judge().calibration.threshold
     pairs = scores(witnesses, witnesses)
     np.fill_diagonal(pairs, np.inf)
-    if pairs.min() >= same_score():
+    if pairs.min() >= threshold(_ALIKE_FMR):
         return frames
     first, second = np.unravel_index(pairs.argmin(), pairs.shape)
     is_first = pairs[first] >= pairs[second]
-    sides = ([frame for frame, side in zip(frames, is_first, strict=True) if side == one] for one in (True, False))
-    major, minor = sorted(sides, key=_worth, reverse=True)
-    ours, theirs = (side[0].witness if len(side) == 1 else Witness.of(prepare(_fused(side))) for side in (major, minor))
-    sameness = ours.sameness(theirs)
-    if sameness == "unsure" and _worth(minor) < _MINOR_SHARE * _worth(major):
-        for frame in minor:
-            logger.warning("Skipped %s: it is too poor to tell whom it shows.", frame.layer.face.source)
-        return _of_one_person(major)
-    if sameness == "other" or scores([ours], [theirs]).item() < judge().calibration.threshold(_UNLIKE_FMR):
+    parts = (list(compress(frames, chosen)) for chosen in (is_first, ~is_first))
+    major, minor = sorted(parts, key=_worth, reverse=True)
+    ours, theirs = _witness(major), _witness(minor)
+    score = scores([ours], [theirs]).item()
+    if score >= threshold(_ALIKE_FMR):
+        return frames
+    is_poor = _worth(minor) / len(minor) < POOR_SHARE * _worth(major) / len(major)
+    is_unlike = score < max(threshold(_UNLIKE_FMR), min(ours.owner_score, theirs.owner_score))
+    if is_unlike and (not is_poor or ours.sameness(theirs) == "other"):
         cause = "the frame differs from the rest of the burst, and seems to show another person"
-        raise ScanError(cause, "Give frames of one person, from the front.", minor[0].layer.face.source)
-    return frames
+        raise ScanError(cause, "Give frames of one person, from the front.", minor[0].source, "two-people")
+    for frame in minor:
+        logger.warning("Skipped %s: it is too poor, or too unlike the rest, to tell whom it shows.", frame.source)
+    return _of_one_person(major)
+
+
+def _witness(frames: list[_Frame]) -> Witness:
+    """Of the frames fused, or of the best if there is only one or they make no face together."""
+    if len(frames) > 1:
+        with suppress(ScanError):
+            return Witness.of(prepare(_fused(frames)))
+    return max(frames, key=lambda frame: frame.layer.worth).witness
 
 
 def _worth(frames: list[_Frame]) -> float:
@@ -92,5 +110,5 @@ def _worth(frames: list[_Frame]) -> float:
 
 
 def _fused(frames: list[_Frame]) -> Scan:
-    source = f"{frames[0].layer.face.source} (a burst of {len(frames)})"
+    source = f"{frames[0].source} (a burst of {len(frames)})"
     return Fusion(*(frame.layer for frame in frames)).scan(source)

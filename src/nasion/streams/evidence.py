@@ -15,7 +15,7 @@ from nasion.face import Face
 from nasion.preparation import prepare
 from nasion.preparation.fusion import Fusion, Layer
 from nasion.scan import Scan
-from nasion.streams.sameness import Sameness, Witness
+from nasion.streams.sameness import POOR_SHARE, Sameness, Witness
 
 # The next look is due once the evidence has grown by this factor, or the frames have doubled or grown by this many.
 _EVIDENCE_GROWTH, _MOST_FRAMES_BETWEEN_LOOKS = 2.5, 45
@@ -23,9 +23,8 @@ _EVIDENCE_GROWTH, _MOST_FRAMES_BETWEEN_LOOKS = 2.5, 45
 # ten thousand frames of lookalikes by more. A frame that is suspected for nothing costs only time.
 _SUSPECT_DEPARTURE, _LEAST_DEPARTURE_MM = 1.3, 0.2
 # How many held frames are compared with the rest. If the last comparison settles nothing, they go their own way,
+# or are dropped if they are poor.
 _HELD_COUNTS = (3, 6, 12)
-# or are dropped if they are worth less than this share of the best frame, as when the head has turned away.
-_POOR_SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +124,7 @@ class Evidence:
         elif sameness == "other":
             return theirs
         elif len(self._held) == _HELD_COUNTS[-1]:
-            if theirs._fusion.best_worth >= _POOR_SHARE * self._fusion.best_worth:
+            if theirs._fusion.best_worth >= POOR_SHARE * self._fusion.best_worth:
                 return theirs
             self._held = []
         return self

@@ -64,10 +64,7 @@ class Guide:
             return advice_on_refusal(sighting)
         assert sighting.face is not None
         self._track = sighting.track
-        if self._evidence is None:
-            self._evidence = Evidence.of(sighting.face)
-        elif self._evidence.add(sighting.face, wary=self._track != last_track) is not self._evidence:
-            raise self._unclear("one person took another's place")
+        self._evidence = self._with(sighting.face, after_gap=self._track != last_track)
         if self._evidence.is_look_due:
             self._evidence.catch_up()
         return self._advice(sighting.face, is_fused=not self._evidence.is_in_doubt)
@@ -91,19 +88,26 @@ class Guide:
         source = f"{self.source} ({self.n_frames} frames fused)"
         return Scan(scan.points, units="mm", sensor=scan.sensor, nose=scan.nose, source=source)
 
+    def _with(self, face: Face, *, after_gap: bool) -> Evidence:
+        """The evidence with one more face. Poor first frames that nothing can be matched with are given up."""
+        if self._evidence is None:
+            return Evidence.of(face)
+        evidence = self._evidence.add(face, wary=after_gap)
+        if evidence is not self._evidence and (self._n_good or evidence.is_unlike(self._evidence)):
+            raise self._unclear("one person took another's place")
+        return evidence
+
     def _advice(self, face: Face, *, is_fused: bool) -> Advice:
-        quality, faults = face.quality, corrections(face, face.nose_tip_mm)
-        if self.is_done:
-            return DONE
-        if faults or not is_fused:
-            return next(iter(faults), WAIT)
-        self._n_good += 1
-        # Yaw is towards the viewer's right, which is the person's left. Frames that do not show it need no turn.
-        if quality.yaw_deg is None:
-            self._turns = []
-        elif abs(quality.yaw_deg) >= _TURN_DEG:
-            self._turns = [turn for turn in self._turns if turn != (TURN_LEFT if quality.yaw_deg > 0 else TURN_RIGHT)]
-        return DONE if self.is_done else next(iter(self._turns), WAIT)
+        faults = corrections(face, face.nose_tip_mm)
+        if is_fused and not faults:
+            self._n_good += 1
+            self._turns = [turn for turn in self._turns if not _shows(turn, face.quality.yaw_deg)]
+        return DONE if self.is_done else next(iter([*faults, *self._turns]), WAIT)
 
     def _unclear(self, why: str) -> ScanError:
         return ScanError(f"{why}, so it is unclear whom to enrol", "Record the person alone.", self.source, "unclear")
+
+
+def _shows(turn: Advice, yaw_deg: float | None) -> bool:
+    """Yaw is towards the viewer's right, which is the person's left. Frames that do not tell it need no turn."""
+    return yaw_deg is None or (yaw_deg if turn is TURN_LEFT else -yaw_deg) >= _TURN_DEG

@@ -17,6 +17,9 @@ Sameness = Literal["same", "other", "unsure"]
 _SAME_FMR = 0.003
 # and another's this far below `Method.owner_score`, which one in fifty of a person's own noisy frames falls short of.
 _OTHER_MARGIN = 3.0
+# Frames that are worth less than this share of the rest, as when the head has turned away, may fail to match by their
+# own fault.
+POOR_SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class Witness:
     def sameness(self, other: "Witness") -> Sameness:
         """A low score means another person only if one person's faces of these qualities would have done better."""
         score = scores([self], [other]).item()
-        if score >= same_score():
+        if score >= judge().calibration.threshold(_SAME_FMR):
             return "same"
         return "other" if score < min(self.owner_score, other.owner_score) - _OTHER_MARGIN else "unsure"
 
@@ -43,11 +46,6 @@ class Witness:
 def judge() -> Model:
     """The model that tells people apart within a recording."""
     return Model.shipped()
-
-
-def same_score() -> float:
-    """The score from which two faces count as the same person's."""
-    return judge().calibration.threshold(_SAME_FMR)
 
 
 def scores(rows: list[Witness], cols: list[Witness]) -> np.ndarray:
