@@ -117,6 +117,19 @@ def test_a_duplicate_whose_own_scans_agree_weakly_is_not_also_a_wrong_label(tmp_
     assert [finding.kind for finding in audit(tmp_path, Model(Weak(), MODEL.calibration)).findings] == ["duplicate"]
 
 
+def test_a_duplicate_with_one_poor_scan_is_still_a_duplicate(tmp_path, prepared):
+    class Poor(Cosine):
+        """One scan scores just under a match with every other."""
+
+        def compare(self, references, probes):
+            is_poor = (probes[:, :1] == mark) ^ (references[:, 0] == mark)
+            return np.where(is_poor, np.float32(2.8), super().compare(references, probes))
+
+    collection(tmp_path, ada=[0, 0], ada2=[0, 0])
+    mark = Cosine().encode(next(prepared_faces(open_dataset(tmp_path).entries[:1])))[0]
+    assert [finding.kind for finding in audit(tmp_path, Model(Poor(), MODEL.calibration)).findings] == ["duplicate"]
+
+
 @pytest.mark.parametrize("extra", [False, True], ids=["whole", "with one more scan"])
 def test_a_copied_folder_is_a_duplicate_person(tmp_path, prepared, extra):
     write_people(tmp_path, 3, 2)

@@ -123,14 +123,20 @@ class Identities:
         if len(tied) == 1:
             return rows
         lookalikes = [self.lookalike(cluster) for cluster in tied]
-        for core in (self.cores[self.subjects[row]] for row in lookalikes if row is not None):
-            if all(self.score(cluster, core) >= self.thresholds.match for cluster in tied):
-                return rows
+        if any(self._all_show(tied, self.cores[self.subjects[row]]) for row in lookalikes if row is not None):
+            return rows
         if all(self.score(tied[0], cluster) >= self.thresholds.unlike for cluster in tied[1:]):
             # Only their matches elsewhere parted them, and a match with a misfiled scan is no reason to.
             return rows if all(self._is_outside(other) for row in rows for other in self.matches[row]) else None
         unclaimed = [cluster for cluster, row in zip(tied, lookalikes, strict=True) if row is None]
         return unclaimed[0] if len(unclaimed) == 1 else None
+
+    def _all_show(self, clusters: list[Rows], core: Rows) -> bool:
+        """Whether clusters match a core on average, and each comes nearer to matching it than to being unlike it."""
+        least = (self.thresholds.match + self.thresholds.unlike) / 2
+        if any(self.score(cluster, core) < least for cluster in clusters):
+            return False
+        return self.score([row for cluster in clusters for row in cluster], core) >= self.thresholds.duplicate
 
     def _is_outside(self, row: int) -> bool:
         return self.subjects[row] in self.cores and not self.in_core(row)
