@@ -161,8 +161,8 @@ def choose_model(
             raise _not_shipped(method)
         return Model.shipped(name, preparation or "default")
     chosen, source = (model, "") if isinstance(model, Model) else (Model.load(model, method), model)
-    if method and (name := methods.choose(method).name) != chosen.method.name:
-        raise _for_another(chosen.method.name, name)
+    if method and not methods.is_named(chosen.method.name, method):
+        raise _for_another(chosen.method.name, methods.choose(method).name)
     if preparation not in (None, chosen.preparation):
         cause = f"the model was trained with the {chosen.preparation} preparation, not {preparation}"
         raise ModelError(cause, "Leave out --prepare.", source)
@@ -189,7 +189,7 @@ def _kind_of(saved: SavedModel, method: MethodName | None) -> type[Method]:
     """The class that the user named, or else a built-in or installed one. What the file says is never imported."""
     if method:
         choice = methods.choose(method)
-        if not choice.answers_to(saved.method):
+        if not methods.is_named(saved.method, method):
             raise _for_another(saved.method, choice.name)
         return choice.kind
     try:

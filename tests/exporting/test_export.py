@@ -171,11 +171,14 @@ def test_a_wrong_option_is_refused_before_anything_is_written(out, options, caus
     assert not out.exists()
 
 
-def test_a_dataset_without_one_face_is_an_error(scans, out):
+def test_a_dataset_without_one_face_is_an_error_that_costs_no_earlier_work(scans, out):
+    nasion.export(scans, out, "embeddings")
     (scans / "intrinsic.json").unlink()
     with pytest.raises(ScanError, match="no scan could be used"):
         nasion.export(scans, out, "embeddings")
-    assert len(table(out / "failures.csv")) == 2
+    assert len(table(out / "failures.csv")) == len(table(out / "manifest.csv")) == 2
+    shutil.copy(SAMPLES / "intrinsic.json", scans)
+    assert nasion.export(scans, out, "embeddings").n_reused == 2
 
 
 def test_names_stay_inside_the_folder_and_apart():

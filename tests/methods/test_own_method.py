@@ -189,6 +189,13 @@ def test_one_class_does_not_open_the_gallery_of_another(tmp_path):
             nasion.Gallery(path, **other)
 
 
+def test_a_model_in_memory_answers_to_its_bare_name(people, tmp_path):
+    assert list(nasion.evaluate(people, "Cosine", model=planted.MODEL).results) == ["Cosine"]
+    options = {"method": "Line", "model": nasion.Model(Line(), planted.MODEL.calibration)}
+    nasion.Gallery(tmp_path / "people.db", **options).enrol("ada", ADA)
+    assert nasion.Gallery(tmp_path / "people.db", **options).verify("ada", ADA)
+
+
 def test_a_class_cannot_take_a_built_in_name():
     with pytest.raises(ModelError, match="cannot be called 'lin'"):
         methods.choose(type("Mine", (Line,), {"name": "lin"}))

@@ -73,7 +73,7 @@ def choose_contenders(
             if isinstance(model, str | os.PathLike)
             else choose_model(None, model).method.name
         )
-        named = [each for each in wanted if isinstance(each, str) and methods.choose(each).answers_to(held)]
+        named = [each for each in wanted if isinstance(each, str) and methods.is_named(held, each)]
         own = choose_model(next(iter(named), None), model, preparation)
         if wanted and not named:
             cause = f"the model is for {held}, which is not among the methods"

@@ -130,12 +130,13 @@ def export(
         waiting = [job for job in jobs if folder.finished_key(job.stem) != job.key]
         errors = _carry_out(waiting, plan, chosen, folder)
         done = [job for job in jobs if job.stem not in errors]
+        failures = [failure for job in jobs for failure in _failures(job, errors, folder)]
+        tables.write_failures(folder.path, failures)
+        if not done:  # An option was probably forgotten, which must not cost an earlier run's work.
+            first = failures[0][2]
+            raise ScanError(f"no scan could be used; for this one, {first.cause}", first.remedy, first.source)
         folder.keep_only([job.stem for job in done])
-    failures = [failure for job in jobs for failure in _failures(job, errors, folder)]
-    n_outputs = _describe(folder, done, failures, chosen)
-    if not done:
-        first = failures[0][2]
-        raise ScanError(f"no scan could be used; for this one, {first.cause}", first.remedy, first.source)
+    n_outputs = _describe(folder, done, chosen)
     errors_met = tuple(error for _, _, error in failures)
     return Export(folder.path / tables.MANIFEST, n_outputs, len(jobs) - len(waiting), errors_met)
 
@@ -226,16 +227,12 @@ def _failures(job: _Job, errors: dict[str, ScanError], folder: ExportFolder) -> 
     return [(job.entry, copy, NoFaceError(*args)) for copy, args in folder.records[job.stem].failures]
 
 
-def _describe(
-    folder: ExportFolder, done: Sequence[_Job], failures: Sequence[tuple[Entry, int, ScanError]], model: Model | None
-) -> int:
+def _describe(folder: ExportFolder, done: Sequence[_Job], model: Model | None) -> int:
     """Write what describes the whole export, and count its outputs."""
     rows = [(job.entry, cells) for job in done for cells in folder.records[job.stem].rows]
-    (folder.path / tables.EMBEDDINGS).unlink(missing_ok=True)
-    if model and done:
+    if model:
         templates = [folder.records[job.stem].template for job in done]
         tables.write_embeddings(folder.path, model.method, [job.entry for job in done], templates)
         rows = [(entry, {"row": str(number), **cells}) for number, (entry, cells) in enumerate(rows)]
-    tables.write_failures(folder.path, failures)
     tables.write_manifest(folder.path, rows)
     return len(rows)

@@ -111,7 +111,7 @@ class ModelKeeper:
     def _called_for(self, tables: Tables) -> tuple[Model, bool]:
         """The gallery's model, and whether that is the user's own."""
         settings, given = tables.settings, self.given
-        is_other_method = self._method and not methods.choose(self._method).answers_to(settings.method)
+        is_other_method = self._method and not methods.is_named(settings.method, self._method)
         if is_other_method or self._preparation not in (None, settings.preparation):
             raise self._mismatch(f"{settings.method} with the {settings.preparation} preparation", settings.method)
         carried = tables.carried_model()

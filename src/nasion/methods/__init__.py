@@ -37,10 +37,6 @@ class Choice(NamedTuple):
     name: str
     kind: type[Method]
 
-    def answers_to(self, saved: str) -> bool:
-        """Whether a file that names the method `saved` is this one's. Release 0.1.0 gave users' classes one name."""
-        return saved == self.name or (saved == Method.name and not is_built_in(self.name))
-
 
 def choose(wanted: MethodName) -> Choice:
     """Find, and if need be import, the method that the user named. Raises ModelError if there is none."""
@@ -55,6 +51,14 @@ def choose(wanted: MethodName) -> Choice:
 def method_class(name: str) -> type[Method]:
     """The class of a built-in or installed method, or of a fusion of several such as `regions+lin`."""
     return _alone_or_fused([_built_in(part) if part in _CLASSES else _installed(part) for part in name.split("+")])
+
+
+def is_named(saved: str, wanted: MethodName) -> bool:
+    """Whether the user means the method that a file calls `saved`. Release 0.1.0 gave all users' classes one name."""
+    if wanted == saved:
+        return True
+    name = choose(wanted).name
+    return saved == name or (saved == Method.name and not is_built_in(name))
 
 
 def is_built_in(name: str) -> bool:
