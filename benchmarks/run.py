@@ -12,6 +12,7 @@ import recognition
 import search
 import service
 import startup
+import streams
 from timing import print_rows
 
 from nasion.parallel import n_cores
@@ -20,4 +21,4 @@ if __name__ == "__main__":
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "open3d-cpu", "faiss-cpu", "trimesh"))
     print(f"{platform.machine()}, {n_cores()} cores, Python {platform.python_version()}, {packages}\n")
     others = (module.rows() for module in (search, reading, startup, lei, lin, service))
-    print_rows(chain(recognition.rows(sys.argv[1]), chain.from_iterable(others)))
+    print_rows(chain(recognition.rows(sys.argv[1]), streams.rows(sys.argv[1]), chain.from_iterable(others)))

@@ -22,10 +22,12 @@ class Row(NamedTuple):
     note: str = ""
 
 
-def seconds(function: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
+def seconds(
+    function: Callable[..., object], *arguments: object, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    start = clock()
     function(*arguments)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def peak_mb(function: Callable[..., object], *arguments: object) -> float:

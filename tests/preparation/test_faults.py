@@ -44,10 +44,11 @@ def test_a_sound_scan_shows_no_fault_and_is_moved_rigidly(face):
 
 
 def test_ripple_is_measured_although_it_adds_little_grain():
+    # The measure is made for ripple about this wide. Narrower ripple reads higher, and wider ripple lower.
     quality = nasion.prepare(
-        frame(change=lambda z: z + 1.3 * image_field(np.random.default_rng(0), z.shape, 6))
+        frame(change=lambda z: z + 1.3 * image_field(np.random.default_rng(0), z.shape, 8))
     ).quality
-    assert quality.ripple_mm == pytest.approx(1.3, rel=0.35)
+    assert quality.ripple_mm == pytest.approx(1.3, rel=0.25)
     assert quality.noise_mm < 0.3
     assert quality.advice[0].startswith("rippled")
 

@@ -11,6 +11,7 @@ from nasion.geometry import neighbours
 from nasion.geometry.filters import blur
 from nasion.geometry.rigid import inverse, move
 from nasion.preparation import confidence, detection, resample, rest
+from nasion.preparation.cascade import residual_features
 from nasion.preparation.cloud import Cloud, thin
 from nasion.preparation.fit import Fit
 from nasion.preparation.head import head_at

@@ -13,6 +13,7 @@ SCANS = [
     "with-colours.xyzrgb",
     "grid-with-a-fourth-channel.npy",
     "utf-16.obj",
+    "surface-under-the-skin.obj",
     "depth/table-in-metres.csv",
     "depth/float.tiff",
     "depth/control.png",

@@ -7,45 +7,49 @@ import numpy as np
 
 # A place this near to one that was searched is taken for the same thing. Someone who walks leaves it in a few frames.
 _SAME_PLACE_MM = 90.0
-_LONGEST_WAIT = 12
-# Long enough to get round a crowded room.
-_MEMORY_FRAMES = 60
-# After this many searches that find nothing, the other places wait for the next frame.
-_MAX_FAILURES = 2
+# In frames. The memory is long enough to get round a crowded room.
+_LONGEST_WAIT, _MEMORY = 12, 60
+# Each search that finds nothing costs a token. Each frame earns this much of one, and this many can be saved up.
+_TOKENS_A_FRAME, _MOST_TOKENS = 0.5, 2.0
 
 
 class _Failure(NamedTuple):
-    place: np.ndarray
+    place: list[float]
     frame: int
     wait: int
 
 
 class Lookout:
-    """Remembers where no face was found, and looks there again ever more rarely (exponential backoff)."""
+    """Looks ever more rarely where no face was found (exponential backoff), and within a budget (a token bucket)."""
 
     def __init__(self) -> None:
         self._failures: list[_Failure] = []
-        self._frame = self._n_failed = 0
+        self._frame, self._tokens = 0, _MOST_TOKENS
 
     def due(self, places: np.ndarray, frame: int) -> list[np.ndarray]:
-        """Begin the frame of this number, and list the (k, 3) places whose turn it is, longest neglected first."""
-        self._frame, self._n_failed = frame, 0
-        self._failures = [failure for failure in self._failures if frame - failure.frame < _MEMORY_FRAMES]
-        latest = [(self._latest(place), place) for place in places]
-        due = [(last.frame, place) for last, place in latest if last.frame + last.wait <= frame]
-        return [place for _, place in sorted(due, key=lambda pair: pair[0])]
+        """Begin a frame, and list the (k, 3) places whose turn it is: near and neglected ones first."""
+        self._tokens = min(self._tokens + _TOKENS_A_FRAME * (frame - self._frame), _MOST_TOKENS)
+        self._frame, self._failures = frame, [one for one in self._failures if frame - one.frame < _MEMORY]
+        urgencies = np.array([self._urgency(place) for place in places])
+        return [places[k] for k in np.argsort(-urgencies) if urgencies[k] > 0]
 
     @property
     def is_spent(self) -> bool:
-        """Whether this frame has had its share of searching."""
-        return self._n_failed >= _MAX_FAILURES
+        """Whether the other places must wait for a later frame."""
+        return self._tokens < 1
 
     def found_nothing(self, place: np.ndarray) -> None:
         wait = min(max(2 * self._latest(place).wait, 1), _LONGEST_WAIT)
-        self._failures.append(_Failure(place, self._frame, wait))
-        self._n_failed += 1
+        self._failures.append(_Failure(place.tolist(), self._frame, wait))
+        self._tokens -= 1
+
+    def _urgency(self, place: np.ndarray) -> float:
+        """The frames since a place was searched, over its squared distance, or 0 if it has to wait."""
+        last = self._latest(place)
+        waited = self._frame - last.frame
+        return waited / float(place @ place + 1) if waited >= last.wait else 0
 
     def _latest(self, place: np.ndarray) -> _Failure:
         here = place.tolist()
-        near = (one for one in reversed(self._failures) if math.dist(one.place.tolist(), here) < _SAME_PLACE_MM)
-        return next(near, _Failure(place, -1, 0))
+        near = (one for one in reversed(self._failures) if math.dist(one.place, here) < _SAME_PLACE_MM)
+        return next(near, _Failure(here, self._frame - 2 * _LONGEST_WAIT, 0))
