@@ -97,7 +97,7 @@ def test_furniture_is_no_track_and_is_searched_ever_more_rarely(shoot, monkeypat
         assert tracker.update(frame) == []
     assert searches[0] == 0 and np.bincount(searches).max() <= 2
     assert 0 < np.count_nonzero(np.array(searches) >= 36) <= min(2 * len(tracking.head_places(frame)), 13)
-    assert any(tracker.update(shoot(a=(0, 0, 700))) for _ in range(2))
+    assert tracker.update(shoot(a=(0, 0, 700)))
 
 
 @pytest.mark.parametrize("mm_per_unit", [10, 1000])

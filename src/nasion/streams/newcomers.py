@@ -1,6 +1,7 @@
 """Choosing where to look for newcomers, so that a room's furniture is not searched in every frame."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,22 +27,19 @@ class Lookout:
         self._failures: list[_Failure] = []
         self._frame, self._tokens = 0, _MOST_TOKENS
 
-    def due(self, places: np.ndarray, frame: int) -> list[np.ndarray]:
-        """Begin a frame, and list the (k, 3) places whose turn it is: near and neglected ones first."""
+    def due(self, places: list[np.ndarray], frame: int) -> Iterator[np.ndarray]:
+        """The places whose turn it is, near and neglected ones first. The nearest of all needs no token."""
         self._tokens = min(self._tokens + _TOKENS_A_FRAME * (frame - self._frame), _MOST_TOKENS)
         self._frame, self._failures = frame, [one for one in self._failures if frame - one.frame < _MEMORY]
-        urgencies = np.array([self._urgency(place) for place in places])
-        return [places[k] for k in np.argsort(-urgencies) if urgencies[k] > 0]
-
-    @property
-    def is_spent(self) -> bool:
-        """Whether the other places must wait for a later frame."""
-        return self._tokens < 1
+        urgencies, nearest = [self._urgency(place) for place in places], min(places, key=np.linalg.norm, default=None)
+        for k in np.argsort(urgencies)[::-1]:
+            if urgencies[k] > 0 and (self._tokens >= 1 or places[k] is nearest):
+                yield places[k]
 
     def found_nothing(self, place: np.ndarray) -> None:
         wait = min(max(2 * self._latest(place).wait, 1), _LONGEST_WAIT)
         self._failures.append(_Failure(place.tolist(), self._frame, wait))
-        self._tokens -= 1
+        self._tokens = max(self._tokens - 1, 0)
 
     def _urgency(self, place: np.ndarray) -> float:
         """The frames since a place was searched, over its squared distance, or 0 if it has to wait."""

@@ -112,16 +112,24 @@ class Tracker:
     def _search(self, frame: Scan, places: np.ndarray, seen: dict["_Track", Seen]) -> list[Seen]:
         """The other faces: on the heads of the tracks that were not followed, and wherever the lookout suggests."""
         faces, found = [one.face for one in seen.values()], []
-        lost = [track for track in self._tracks if track not in seen]
-        is_owned = np.array([any(track.owns(place) for track in lost) for place in places], bool)
-        for number, place in enumerate([*places[is_owned], *self._lookout.due(places[~is_owned], self._frame)]):
-            is_newcomer = number >= is_owned.sum()
-            if is_taken(place, faces) or (is_newcomer and self._lookout.is_spent):
-                continue
-            if (one := search_at(frame, place, faces)) and is_sure(one.face):
-                found.append(one)
-                faces.append(one.face)
-            elif is_newcomer:
+
+        def is_face_at(place: np.ndarray) -> bool:
+            if is_taken(place, faces):
+                return True
+            if (one := search_at(frame, place, faces)) is None or not is_sure(one.face):
+                return False
+            found.append(one)
+            faces.append(one.face)
+            return True
+
+        unowned = []
+        for place in places:
+            if any(track not in seen and track.owns(place) for track in self._tracks):
+                is_face_at(place)
+            elif not is_taken(place, faces):
+                unowned.append(place)
+        for place in self._lookout.due(unowned, self._frame):
+            if not is_face_at(place):
                 self._lookout.found_nothing(place)
         return found
 
