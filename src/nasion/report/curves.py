@@ -130,6 +130,9 @@ def _finished(axes: Axes) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         if axis is axes.yaxis or axis.get_scale() == "log":
             axis.set(major_formatter=lambda share, _: nominal(share), minor_locator=NullLocator())
+    # Less than a decade would have one tick, and so no scale.
+    if axes.get_xscale() == "log" and (lowest := axes.get_xlim()[0]) > 0.1:
+        axes.set_xticks([share for share in (0.2, 0.5, 0.75, 1) if share >= lowest])
     legend = axes.legend(frameon=False, fontsize=9)
     # Long labels would cover the curves.
     if any(len(label.get_text()) > _MAX_INNER_LABEL for label in legend.get_texts()):
