@@ -12,6 +12,7 @@ from nasion import archive, methods
 from nasion.calibration import Calibration
 from nasion.errors import ModelError
 from nasion.learning.lda import score_vectors
+from nasion.learning.logistic import logistic_weights
 from nasion.methods.base import Method
 from nasion.methods.fusion import Fusion
 from nasion.model import Model
@@ -122,3 +123,11 @@ def test_a_fusion_is_saved_whole_and_runs_a_gallery(tmp_path):
     reopened = nasion.Gallery(tmp_path / "people.db")
     assert reopened.identify(SAMPLES / "ben" / "happy.png").subject == "ben"
     assert reopened.identify(SAMPLES / "stranger" / "neutral.png").subject is None
+
+
+def test_a_method_keeps_its_weight_however_low_it_scores_unlike_people():
+    rng = np.random.default_rng(0)
+    genuine, impostor = rng.normal([[6], [2]], 1, (2, 300)), rng.normal(0, 1, (2, 20_000))
+    impostor[0] = np.where(impostor[0] < 0, -100 * impostor[0] ** 2, impostor[0])
+    strong, weak = logistic_weights(genuine, impostor)
+    assert strong > weak > 0

@@ -1,4 +1,4 @@
-"""Several methods as one, their scores fused by the LDA that Lin et al. use for regions."""
+"""Several methods as one, by a weighted sum of their scores."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,8 @@ from nasion import methods
 from nasion.archive import Arrays, joined, part_of
 from nasion.errors import ModelError
 from nasion.face import Face
-from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
+from nasion.learning.lda import score_vectors, weighing_folds
+from nasion.learning.logistic import logistic_weights
 from nasion.methods.base import Method
 from nasion.methods.batches import templates_of
 
@@ -59,7 +60,7 @@ class Fusion(Method):
         parts = [part.train(_Some(faces, others), np.unique_inverse(labels[others])[1]) for part in self.parts]
         templates = [templates_of(part, _Some(faces, weighing)) for part in parts]
         scores = [part.compare(own, own) for part, own in zip(parts, templates, strict=True)]
-        weights = fusion_weights(*score_vectors(scores, labels[weighing])).tolist()
+        weights = logistic_weights(*score_vectors(scores, labels[weighing])).tolist()
         return replace(self, parts=parts, weights=weights, layouts=[layout_of(own[0]) for own in templates])
 
     def encode(self, face: Face) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 from nasion import archive
 from nasion.calibration import Calibration
 from nasion.face import Face
-from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
+from nasion.learning.lda import score_vectors, weighing_folds
+from nasion.learning.logistic import logistic_weights
 from nasion.methods.base import Method
 from nasion.methods.fusion import layout_of, weighted_sum
 
@@ -35,7 +36,7 @@ def fit_fusions(
     scores = {part.name: part.compare(templates[part.name], templates[part.name]) for part in parts}
     fusions = {}
     for names in (names for n in range(2, len(parts) + 1) for names in combinations(sorted(scores), n)):
-        weights = fusion_weights(*score_vectors([scores[name] for name in names], labels[weighing])).tolist()
+        weights = logistic_weights(*score_vectors([scores[name] for name in names], labels[weighing])).tolist()
         fused = [weighted_sum(same, weights) for same in zip(*(impostors[name] for name in names), strict=True)]
         fusions["+".join(names)] = {
             "weights": dict(zip(names, weights, strict=True)),
