@@ -1,7 +1,7 @@
-"""Lin's invariants beside NumPy, and its scoring beside SciPy, on one core: `python benchmarks/lin.py`.
+"""Lin's invariants and scoring beside NumPy and scikit-learn, on one core: `python benchmarks/lin.py`.
 
-NumPy works in float32 on sliding windows, in the same local form. SciPy's cosine distance is taken region by region,
-on `N_TIMED` of the probes, and its time is scaled up to all of them.
+Everything is in float32. NumPy takes the invariants on sliding windows, in the same local form. Our scoring is one
+matrix product, so it is set beside that product alone, and beside scikit-learn's cosines region by region.
 """
 
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 from timeit import repeat
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import cosine_similarity
 from threadpoolctl import threadpool_limits
 from timing import Row, print_rows
 
@@ -22,13 +22,11 @@ from nasion.methods.lin.invariants import summation_invariant
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "methods"))
 from lin_reference import sliding_invariant
 
-N_TIMED = 200
-
 
 def rows(n_scans: int = 4007) -> list[Row]:
     """Time both. The default is the size of FRGC's validation set."""
     with threadpool_limits(1):
-        return [_invariants(), _all_pairs(n_scans)]
+        return [_invariants(), *_all_pairs(n_scans)]
 
 
 def _invariants() -> Row:
@@ -39,20 +37,24 @@ def _invariants() -> Row:
         return min(repeat(lambda: [invariant(x, y) for x, y in curves], number=1, repeat=30))
 
     size = "{} by {} pixels".format(*depth.shape)
-    return Row("Lin's invariants", size, best(summation_invariant), "NumPy", best(sliding_invariant))
+    return Row("Lin's invariants", size, best(summation_invariant), "NumPy, float32", best(sliding_invariant))
 
 
-def _all_pairs(n_scans: int) -> Row:
+def _all_pairs(n_scans: int) -> list[Row]:
     lin = Lin().by_sum_rule()
     templates = np.random.default_rng(0).integers(-20, 21, (n_scans, len(lin.regions) * lin.n_components), np.int8)
-    regions = np.hsplit(templates.astype(float), len(lin.regions))
+    references, probes = templates.astype(np.float32), templates.astype(np.float32)
+    regions = list(zip(lin.weights, *(np.hsplit(own, len(lin.regions)) for own in (probes, references)), strict=True))
 
-    def by_region() -> object:
-        return sum(w * (1 - cdist(own[:N_TIMED], own, "cosine")) for w, own in zip(lin.weights, regions, strict=True))
+    def best(work: Callable[[], object]) -> float:
+        return min(repeat(work, number=1, repeat=3))
 
-    ours = min(repeat(lambda: lin.compare(templates, templates), number=1, repeat=3))
-    theirs = min(repeat(by_region, number=1, repeat=3)) * n_scans / min(N_TIMED, n_scans)
-    return Row("Lin's scores of all pairs", f"{n_scans:,} scans", ours, "SciPy", theirs)
+    peers = {
+        "NumPy, one float32 product": lambda: probes @ references.T,
+        "scikit-learn, float32, by region": lambda: sum(weight * cosine_similarity(*own) for weight, *own in regions),
+    }
+    ours, size = best(lambda: lin.compare(templates, templates)), f"{n_scans:,} scans"
+    return [Row("Lin's scores of all pairs", size, ours, peer, best(work)) for peer, work in peers.items()]
 
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ from nasion.datasets import open_dataset
 from nasion.errors import NasionError
 from nasion.evaluation import ScoreTable
 from nasion.evaluation.papers import lei
+from nasion.evaluation.papers.editions import Edition
 from nasion.evaluation.papers.lei.experiments import EXPERIMENTS, Plan
 from nasion.evaluation.papers.lei.findings import rank_1
 from nasion.evaluation.papers.steps import Step, choose_experiments, run_steps
-from nasion.methods.lei.settings import Settings
 from nasion.report.lei import write_report
 
 FRGC = toys.dataset(
@@ -36,7 +36,7 @@ BU3DFE = toys.dataset(
 
 def variants(name, dataset):
     experiment = next(each for each in EXPERIMENTS if (each.name, each.database) == (name, dataset.kind))
-    return experiment.variants(Plan(dataset, Settings(), n_repeats=2, seed=0))
+    return experiment.variants(Plan(dataset, Edition("Plain", "default", {}), n_repeats=2, seed=0))
 
 
 def sides(protocol):
@@ -105,6 +105,8 @@ def test_several_datasets_each_get_their_own_pictures_and_figures(tmp_path):
     assert page.count("as scanned") == 4
     assert "Classifiers (Table 2), on other" in page
     assert (tmp_path / "figures" / "classifiers-table-2-dataset-2.pdf").exists()
+    write_report(replace(done, findings=(), examples=()), tmp_path)
+    assert not list((tmp_path / "figures").iterdir())
 
 
 def test_kept_steps_are_not_used_once_the_labels_change(tmp_path):
@@ -115,7 +117,8 @@ def test_kept_steps_are_not_used_once_the_labels_change(tmp_path):
         lei.reproduce([each], tmp_path, only=["classifiers"], n_repeats=1, settings={"n_bins": 20}).findings[0].table
         for each in (dataset, replace(dataset, entries=entries))
     )
-    assert wrong.rows[-1].measured[0].value < right.rows[-1].measured[0].value - 0.15
+    ours = right.measures[-1]
+    assert wrong.rows[-1].measured[ours].value < right.rows[-1].measured[ours].value - 0.15
 
 
 def test_the_command_reports_every_experiment_beside_the_published_figures(run_nasion, tmp_path):
@@ -127,14 +130,21 @@ def test_the_command_reports_every_experiment_beside_the_published_figures(run_n
     result = run_nasion("reproduce", "lei", scans, "--repeats", 1, "--out", tmp_path / "out")
     assert result.returncode == 0, result.stderr
 
-    tables = json.loads((tmp_path / "out" / "results.json").read_text())["tables"]
-    assert [len(table["rows"]) for table in tables] == [11, 7, 15, 4, 4, 3]
-    assert tables[2]["rows"][-1]["published"] == [0.943]
+    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    editions = [
+        (own["preparation"], own["settings"]["ranges"], own["settings"]["counts"]) for own in results["editions"]
+    ]
+    assert editions == [("paper", "per-scan", "plain"), ("default", "fixed", "root")]
+    tables = results["tables"]
+    assert list(tables[0]["rows"][0]["measured"]) == ["As published: rank-1", "nasion's fixed-range variant: rank-1"]
+    assert [bool(row["published"]) for row in tables[4]["rows"]] == [True] * 4 + [False] * 4
+    assert [len(table["rows"]) for table in tables] == [11, 7, 15, 4, 8, 6]
+    assert tables[2]["rows"][-1]["published"] == {"rank-1": 0.943}
     assert "94.3% (92.2% to 96.4%)" in result.stdout
-    assert tables[4]["rows"][0]["measured"][0]["value"] <= 17 / 18
+    assert tables[4]["rows"][0]["measured"]["Rank-1"]["value"] <= 17 / 18
     page = (tmp_path / "out" / "report.html").read_text()
-    for text in ("Measured on scans (simulated)", "Published, on FRGC v2.0", "scaled to it", "fay/happy.png"):
+    for text in ("Measured on scans (simulated)", "shaded, are on FRGC v2.0", "scaled to it", "fay/happy.png"):
         assert text in page
     assert "Low and high intensity (Figs. 9, 10) is left out" in page
     assert "<b>ada" not in page.replace("<b>&lt;b&gt;ada", "")
-    assert "Published Rank-1" in result.stdout
+    assert "Authors' Rank-1" in result.stdout

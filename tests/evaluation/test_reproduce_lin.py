@@ -1,6 +1,8 @@
 """`reproduce lin` on simulated scans."""
 
 import json
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from nasion.datasets import open_dataset
 from nasion.datasets.landmarks import supply_landmarks
 from nasion.errors import ModelError
 from nasion.evaluation.papers.lin import reproduce
+from nasion.report.lin import write_report
 from nasion.simulation.layouts import frgc
 from nasion.simulation.people import population
 
@@ -24,9 +27,9 @@ def test_on_frgc_it_runs_the_papers_experiments_with_frgcs_landmarks(face_model,
     assert run.returncode == 0, run.stderr
     assert "Counted as failed" not in run.stderr
     variants, versions = json.loads((tmp_path / "results.json").read_text())["tables"]
-    assert variants["measures"] == ["ROC I", "ROC II", "ROC III"]
-    assert [row["published"][2] for row in variants["rows"]] == [0.715, 0.88, 0.9]
-    assert (variants["measured_on"], versions["rows"][0]["published"]) == ("frgc (simulated)", [0.972])
+    assert {"EER, ROC I", "EER, ROC II", "EER, ROC III"} <= variants["rows"][0]["measured"].keys()
+    assert [row["published"].get("VR at 0.1%, ROC III") for row in variants["rows"]] == [0.715, 0.88, None, None]
+    assert (variants["measured_on"], versions["rows"][0]["published"]) == ("frgc (simulated)", {"VR at 0.1%": 0.972})
     n_training = len(list((tmp_path / "frgc").rglob("Spring2003range/*")))
     assert f"Trained on {n_training} scans" in run.stdout
     assert "were supplied, from FRGC" in (tmp_path / "report.html").read_text()
@@ -37,11 +40,30 @@ def test_on_frgc_it_runs_the_papers_experiments_with_frgcs_landmarks(face_model,
 def test_elsewhere_it_uses_the_datasets_own_protocol_on_other_people_and_says_so(tmp_path):
     done = reproduce(open_dataset(SAMPLES), tmp_path)
     notes = " ".join(done.notes)
-    assert list(done.metrics) == ["roles"]
-    assert list(done.metrics["roles"]) == ["Single region", "Sum rule", "LDA"]
+    assert list(done.outcomes[0].metrics) == ["roles"]
     assert all(words in notes for words in ("its own protocol", "a random half", "found automatically"))
     assert done.tables[0].published_on == "FRGC v2.0, ROC III"
-    assert "repeats the sum rule" in done.tables[0].notes[0]
+
+
+def test_the_method_as_published_comes_first_and_alone_has_the_authors_figures(tmp_path):
+    done = reproduce(open_dataset(SAMPLES), tmp_path, settings={"regions": "nose,bridge"})
+    published, ours = (outcome.variants["Sum rule"] for outcome in done.outcomes)
+    assert (published.similarity, published.block, published.held_out) == ("whitened", 1, False)
+    assert (ours.similarity, ours.block, ours.held_out) == ("within-subject", 4, True)
+    assert [(row.label, bool(row.published)) for row in done.tables[0].rows[::2]] == [
+        ("As published, with your changes: Single region", True),
+        ("nasion's supervised variant, with your changes: Single region", False),
+    ]
+
+
+def test_a_training_scan_that_fails_is_left_out_and_not_counted_as_trained_on(tmp_path):
+    scans = shutil.copytree(SAMPLES, tmp_path / "scans")
+    (scans / "ada" / "happy.png").write_bytes(b"damaged")
+    dataset = open_dataset(scans)
+    entries = [replace(scan, role="train") if scan.subject < "d" else scan for scan in dataset.entries]
+    done = reproduce(replace(dataset, entries=tuple(entries)), tmp_path / "cache", settings={"regions": "nose"})
+    assert "Trained on 11 scans." in done.tables[0].notes
+    assert "left out of training" in write_report(done, tmp_path / "out").read_text()
 
 
 def test_a_scan_whose_landmarks_are_off_its_face_counts_as_failed(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
+from nasion.learning.lda import fusion_weights, pooled_fusion_weights, score_vectors, weighing_folds
 from nasion.learning.pca import principal_axes
 
 
@@ -31,6 +31,16 @@ def test_fusion_weights_point_as_scikit_learns_lda_does(n_impostors):
     lda = LinearDiscriminantAnalysis(solver="lsqr", priors=[0.5, 0.5])
     (theirs,) = lda.fit(np.hstack([genuine, impostor]).T, [1] * 500 + [0] * n_impostors).coef_
     np.testing.assert_allclose(fusion_weights(genuine, impostor), theirs / np.abs(theirs).sum(), atol=1e-4)
+
+
+def test_pooled_weights_from_batches_of_rows_are_scikit_learns_lda_on_all_pairs():
+    rng, labels = np.random.default_rng(0), np.arange(60) // 3
+    same = labels[:, None] == labels
+    scores = rng.normal(size=(4, 60, 60)) * np.where(same, rng.uniform(1, 3, (4, 1, 1)), 1) + same
+    pairs = ~np.eye(60, dtype=bool)
+    (theirs,) = LinearDiscriminantAnalysis().fit(scores[:, pairs].T, same[pairs]).coef_
+    ours = pooled_fusion_weights(score_vectors(scores[:, row : row + 25], labels, row) for row in (0, 25, 50))
+    np.testing.assert_allclose(ours, theirs / np.abs(theirs).sum(), atol=1e-4)
 
 
 def test_a_score_that_is_repeated_or_constant_does_no_harm():

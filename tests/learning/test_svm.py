@@ -75,17 +75,17 @@ def test_the_search_finds_what_a_plain_cross_validation_finds():
         return count
 
     plain = {(c, gamma): errors(c, gamma) for c in CS for gamma in GAMMAS}
-    good_enough = min(plain.values()) + np.sqrt(min(plain.values()) + 1)
-    assert plain[CS[0], GAMMAS[0]] > good_enough
-    assert grid_search(vectors, labels, "rbf") == next((c, g) for g in GAMMAS for c in CS if plain[c, g] <= good_enough)
+    fewest = min(plain.values())
+    assert plain[CS[0], GAMMAS[0]] > fewest
+    assert grid_search(vectors, labels, "rbf") == next((c, g) for g in GAMMAS for c in CS if plain[c, g] == fewest)
 
 
-def test_one_lucky_sample_does_not_outweigh_the_preferred_setting(monkeypatch):
+def test_the_fewest_errors_win_and_a_tie_goes_to_the_preferred_setting(monkeypatch):
     def errors(gram, labels, held_out):
-        return {c: int(held_out[0] and c != CS[-1]) for c in CS}
+        return {c: int(held_out[0] and c == CS[0]) for c in CS}
 
     monkeypatch.setattr("nasion.learning.search._errors", errors)
-    assert grid_search(*clusters(n_subjects=3, n_each=5, size=3, noise=0.1), "rbf") == (CS[0], GAMMAS[0])
+    assert grid_search(*clusters(n_subjects=3, n_each=5, size=3, noise=0.1), "rbf") == (CS[1], GAMMAS[0])
 
 
 def test_no_fold_takes_all_of_a_subject():

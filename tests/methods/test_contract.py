@@ -9,13 +9,42 @@ import nasion
 from nasion import methods, parallel
 from nasion.demo import SAMPLES
 from nasion.errors import ModelError
+from nasion.face import pixel_positions
+from nasion.geometry.rigid import move
 
 PEOPLE = ["ada", "ben", "cleo", "dev", "eli", "fay"]
+SAME = np.eye(6, dtype=bool)
 
 
 @pytest.fixture(scope="module")
 def faces():
     return [nasion.prepare(SAMPLES / name / f"{take}.png") for take in ("neutral", "happy") for name in PEOPLE]
+
+
+@pytest.fixture(scope="module")
+def rescans():
+    """Each neutral face as a second scan would show it: with other noise, and with other points missing."""
+    rng, scans = np.random.default_rng(0), []
+    for scan in (nasion.read(SAMPLES / name / "neutral.png") for name in PEOPLE):
+        noise = np.where(rng.random(scan.depth.steps.shape) < 0.03, np.nan, rng.normal(0, 0.2, scan.depth.steps.shape))
+        depth = np.where(scan.grid >= 0, scan.depth.steps * scan.depth.step_mm + noise, np.nan)
+        scans.append(nasion.Scan.from_depth(depth, scan.depth.camera, depth_unit=1))
+    return scans
+
+
+@pytest.fixture(scope="module")
+def rescanned_faces(rescans):
+    return [nasion.prepare(scan) for scan in rescans]
+
+
+@pytest.fixture(scope="module")
+def holed_faces(rescans, faces):
+    """Scans that all lack the same side of the forehead, so that preparation fills it in."""
+    holed = []
+    for scan, face in zip(rescans, faces, strict=False):
+        x, y, _ = move(scan.points, face.scan_to_face).T
+        holed.append(nasion.prepare(nasion.Scan(scan.points[(x < 5) | (y < 25)], units="mm")))
+    return holed
 
 
 @pytest.fixture(scope="module", params=[*methods.NAMES, "regions+lin+lei", "outside"])
@@ -27,7 +56,7 @@ def model(request):
 
 @pytest.fixture(scope="module")
 def templates(model, faces):
-    return np.stack([model.encode(face) for face in faces])
+    return encoded(model, faces)
 
 
 def test_templates_are_small_and_do_not_depend_on_threads(model, faces, templates):
@@ -39,12 +68,21 @@ def test_a_batch_gives_the_templates_of_its_faces(model, faces, templates):
     np.testing.assert_allclose(model.method.encode_batch(faces[:3]), templates[:3], rtol=1e-3, atol=1e-4)
 
 
-def test_each_scan_matches_itself_and_no_other_person(model, templates):
+def encoded(model, faces):
+    return np.stack([model.encode(face) for face in faces])
+
+
+def test_a_second_scan_matches_its_owner_and_no_other_person(model, templates, rescanned_faces):
+    scores = model.method.compare(templates[:6], encoded(model, rescanned_faces))
+    assert scores.dtype == np.float32
+    np.testing.assert_array_equal(scores >= model.calibration.threshold(), SAME)
+
+
+def test_a_smile_is_most_like_its_owner_and_matches_no_other_person(model, templates):
     scores = model.method.compare(templates[:6], templates)
-    assert (scores.shape, scores.dtype) == ((12, 6), np.float32)
-    matches = scores >= model.calibration.threshold()
-    assert matches[:6].diagonal().all()
-    assert not matches[~np.tile(np.eye(6, dtype=bool), (2, 1))].any()
+    assert scores.shape == (12, 6)
+    assert scores[6:].argmax(axis=1).tolist() == list(range(6))
+    assert scores[6:][~SAME].max() < model.calibration.threshold()
 
 
 def test_a_score_does_not_depend_on_its_batch(model, templates):
@@ -61,11 +99,19 @@ def test_an_index_scores_its_subjects_in_the_order_of_their_labels(model, templa
     np.testing.assert_allclose(some, scores[:, [1, 4]], rtol=1e-3, atol=1e-3)
 
 
-def test_two_people_who_share_a_hole_do_not_match(model, faces):
-    holed = [replace(face, measured=face.measured & (np.indices(face.measured.shape)[0] > 70)) for face in faces[:6]]
-    templates = np.stack([model.encode(face) for face in holed])
-    scores = model.method.compare(templates, templates)
-    assert scores[~np.eye(6, dtype=bool)].max() < model.calibration.threshold()
+def test_two_people_whose_scans_share_a_hole_do_not_match(model, templates, holed_faces):
+    holed = encoded(model, holed_faces)
+    assert model.method.compare(holed, holed)[~SAME].max() < model.calibration.threshold()
+    assert model.method.compare(templates[:6], holed).argmax(axis=1).tolist() == list(range(6))
+
+
+def test_what_fills_a_hole_is_not_taken_for_the_person(model, faces):
+    """Everybody's forehead and eyes are missing, and are filled with the same stranger's."""
+    hole, filling = pixel_positions()[1] > 12, nasion.prepare(SAMPLES / "stranger" / "neutral.png").depth
+    filled = [
+        replace(one, depth=np.where(hole, filling, one.depth), measured=one.measured & ~hole) for one in faces[:6]
+    ]
+    assert model.method.compare(*[encoded(model, filled)] * 2)[~SAME].max() < model.calibration.threshold()
 
 
 def test_a_saved_model_gives_the_same_templates_and_thresholds(model, faces, templates, tmp_path):
@@ -83,8 +129,7 @@ def test_a_face_from_another_preparation_is_refused(model, faces):
 
 
 @pytest.mark.parametrize("name", [*methods.NAMES, "regions+lin+lei"])
-def test_a_model_ships_for_the_papers_preparation_too(name):
-    scans = SAMPLES / "ada" / "neutral.png", SAMPLES / "ben" / "neutral.png"
+def test_a_model_ships_for_the_papers_preparation_too(name, rescans):
     paper = nasion.Model.shipped(name, "paper")
-    assert nasion.compare(scans[0], scans[0], model=paper).match
-    assert not nasion.compare(*scans, model=paper).match
+    ada = paper.prepare(SAMPLES / "ada" / "neutral.png")
+    assert [nasion.compare(ada, scan, model=paper).match for scan in rescans[:2]] == [True, False]

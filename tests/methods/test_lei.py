@@ -13,15 +13,16 @@ from sklearn.svm import SVC
 import nasion
 from nasion.calibration import Calibration
 from nasion.errors import ModelError
+from nasion.face import pixel_positions
 from nasion.geometry.rigid import head_rotation
 from nasion.learning.scaling import Scaling
 from nasion.learning.search import grid_search
-from nasion.methods.lei import Lei
+from nasion.methods.lei import Lei, OpenSetLei
 from nasion.methods.lei.closed_set import likelihood_weights, min_max
 from nasion.methods.lei.features import FIXED_RANGES, histograms
 from nasion.methods.lei.open_set import Background
-from nasion.methods.lei.regions import REGIONS, region_mask, seed_points
-from nasion.methods.lei.settings import CLASSIFIERS, FUSIONS
+from nasion.methods.lei.regions import REGIONS, own_surface, region_mask, seed_points
+from nasion.methods.lei.settings import AS_PUBLISHED, CLASSIFIERS, FUSIONS
 from nasion.model import Model
 
 SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
@@ -47,16 +48,23 @@ def encoded(method, faces):
     return np.stack([method.encode(face) for face in faces])
 
 
+def templates_of(background, histograms):
+    """What `OpenSetLei` makes of faces that have no penalty."""
+    return np.pad(background.scaling(histograms), [(0, 0), (0, 1)])
+
+
 @pytest.mark.parametrize("region", REGIONS)
 @pytest.mark.parametrize("fixed", [True, False])
 def test_histograms_agree_with_float64_numpy_but_for_values_on_an_edge(faces, region, fixed):
-    seeds = seed_points(faces[0], region)
+    seeds = seed_points(faces[0].depth, region)
     features = triangle_features(seeds.astype(np.float64))
     ranges = np.array(FIXED_RANGES[region]) if fixed else np.c_[features.min(axis=1), features.max(axis=1)]
     ours = histograms(seeds, 180, ranges if fixed else None)
     assert (ours.sum(axis=1) == len(seeds) * (len(seeds) - 1) // 2).all()
     # Below each edge lie as many values as in the reference, give or take those within a fiftieth of a bin of it.
     margin = np.diff(ranges) / 180 / 50
+    if not fixed:  # The largest radius is that of a nearly flat triangle, which float32 knows less well.
+        margin[1] *= 10
     fewest, most = (count(features + shift, 180, ranges).cumsum(axis=1) for shift in (margin, -margin))
     assert ((fewest <= ours.cumsum(axis=1)) & (ours.cumsum(axis=1) <= most)).all()
 
@@ -74,7 +82,7 @@ def test_corners_in_a_line_or_on_each_other_are_counted(ranges):
 
 
 def test_only_feature_n_depends_on_the_pose(faces):
-    seeds, ranges = seed_points(faces[0], "R"), np.array(FIXED_RANGES["R"])
+    seeds, ranges = seed_points(faces[0].depth, "R"), np.array(FIXED_RANGES["R"])
     moved = np.abs(histograms(seeds, 60, ranges) - histograms(seeds @ head_rotation(20, 10, 5).T, 60, ranges))
     assert moved[:3].sum() < 50 < 5000 < moved[3].sum()
 
@@ -162,9 +170,11 @@ def test_strangers_score_no_higher_in_any_gallery_than_in_a_comparison(n_people,
         return (np.repeat(people, n_each, axis=0) + rng.normal(0, 0.12, (len(people) * n_each, 60))).astype("f")
 
     background = Background.train(scans(rng.normal(0, spread, (200, 60)), 4), np.arange(800) // 4, "rbf")
-    method = Lei([background])
+    method = OpenSetLei([background])
     lookalikes = 0.4**0.5 * rng.normal(0, spread) + 0.6**0.5 * rng.normal(0, spread, (540, 60))
-    enrolled, probes = background.scaling(scans(lookalikes[:40], n_scans)), background.scaling(scans(lookalikes, 1))
+    enrolled, probes = (
+        templates_of(background, own) for own in (scans(lookalikes[:40], n_scans), scans(lookalikes, 1))
+    )
     threshold = np.quantile(method.compare(enrolled[::n_scans], probes[40:]), 0.99)
     labels = np.arange(n_people * n_scans) // n_scans
     scores = np.hstack([method.score(method.index(own, labels), probes) for own in np.split(enrolled, 40 // n_people)])
@@ -176,7 +186,7 @@ def test_other_enrolled_people_do_not_lower_a_persons_score_for_their_own_scan()
     rng, labels = np.random.default_rng(0), np.arange(300) // 3
     scans = (rng.normal(size=(100, 12))[labels] + rng.normal(0, 0.3, (300, 12))).astype(np.float32)
     background = Background.train(scans, labels, "rbf")
-    method, enrolled = Lei([background]), background.scaling(scans[::3])
+    method, enrolled = OpenSetLei([background]), templates_of(background, scans[::3])
     searched = method.score(method.index(enrolled, np.arange(100)), enrolled)
     assert np.median(np.diag(searched)) == pytest.approx(
         np.median(np.diag(method.compare(enrolled, enrolled))), abs=0.1
@@ -189,7 +199,8 @@ def test_adapting_discounts_what_varies_in_a_person_and_keeps_the_scale():
     shaky = plain + (rng.normal(0, 2, (400, 1)) * np.eye(40)[0]).astype(np.float32)
     before = Background.train(plain, labels, "rbf")
     old, new = (
-        Lei([b]).compare(*[b.scaling(shaky[200:])] * 2) for b in (before, before.adapted(shaky[:200], labels[:200]))
+        OpenSetLei([b]).compare(*[templates_of(b, shaky[200:])] * 2)
+        for b in (before, before.adapted(shaky[:200], labels[:200]))
     )
     same = labels[200:, None] == labels[200:]
     assert np.quantile(new[same], 0.1) > np.quantile(old[same], 0.1) + 0.2
@@ -212,6 +223,47 @@ def test_settings_choose_the_histograms(faces):
     np.testing.assert_array_equal(
         Lei(regions="r, n", features=["N", "c"], n_bins=20).encode(faces[0]), everything[::2, 1::2].ravel()
     )
+
+
+@pytest.mark.parametrize("settings", [{}, AS_PUBLISHED], ids=str)
+def test_what_was_not_measured_does_not_change_the_template(faces, settings):
+    x, y = pixel_positions()
+    holed = replace(faces[0], measured=faces[0].measured & (y < 60) & (np.hypot(x - 30, y - 30) > 6))
+    refilled = replace(holed, depth=np.where(holed.measured, holed.depth, np.float32(25)))
+    np.testing.assert_array_equal(Lei(**settings).encode(refilled), Lei(**settings).encode(holed))
+
+
+def test_small_holes_are_interpolated_the_papers_patches_kept_and_wide_gaps_left_empty(faces):
+    x, y = pixel_positions()
+    small, wide, whole = np.hypot(x - 15, y - 45) < 5, y > 60, np.ones_like(faces[0].measured)
+    holed = replace(faces[0], measured=whole & ~small & ~wide)
+    surface = own_surface(holed)
+    assert np.median(np.abs(surface - holed.depth)[small]) < 1
+    assert np.isnan(surface[wide]).all()
+    np.testing.assert_array_equal(own_surface(replace(holed, interpolated=small))[small], holed.depth[small])
+
+
+def test_a_gap_leaves_little_of_its_shape_in_fixed_bins(faces):
+    def apart(first, second):
+        return np.linalg.norm(Lei().encode(first) - Lei().encode(second))
+
+    gap = pixel_positions()[1] > 55
+    holed = [replace(face, measured=face.measured & ~gap) for face in faces[:6]]
+    to_self = np.mean([apart(face, own) for face, own in zip(faces, holed, strict=False)])
+    assert to_self < np.mean([apart(holed[place - 1], holed[place]) for place in range(6)])
+
+
+def test_as_published_the_histograms_are_plain_counts_that_ignore_the_size(faces):
+    seeds = seed_points(own_surface(faces[0]), "R")
+    template = Lei(regions="R", **AS_PUBLISHED).encode(faces[0]).reshape(4, 180)
+    np.testing.assert_array_equal(template, histograms(seeds, 180, None))
+    assert np.abs(histograms(2 * seeds, 180, None) - template).sum() < 1e-3 * template.sum()
+
+
+@pytest.mark.parametrize("settings", [{}, AS_PUBLISHED], ids=str)
+def test_a_face_with_no_seed_in_a_region_has_a_finite_template(faces, settings):
+    masked = replace(faces[0], measured=faces[0].measured & (pixel_positions()[1] > 0))
+    assert np.isfinite(Lei(regions="N", **settings).encode(masked)).all()
 
 
 def test_the_mouth_does_not_change_the_default_template(faces):

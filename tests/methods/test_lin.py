@@ -17,6 +17,7 @@ from nasion.geometry.filters import sample
 from nasion.learning.lda import score_vectors
 from nasion.methods.lin import Lin
 from nasion.methods.lin.invariants import ORDERS
+from nasion.methods.lin.method import AS_PUBLISHED
 from nasion.methods.lin.regions import normalised
 from nasion.methods.lin.subspace import SIMILARITIES, Subspace
 from nasion.model import Model
@@ -96,6 +97,13 @@ def test_every_setting_tells_people_apart(settings, training, strangers):
     assert separation(method, *strangers) > 2
 
 
+def test_as_published_a_template_depends_on_no_label_and_no_mask(training):
+    method, (faces, labels) = Lin(regions="nose", n_components=20, **AS_PUBLISHED), training
+    labelled, shuffled = (method.train(faces[:30], own) for own in (labels[:30], np.arange(30) % 10))
+    holed = replace(faces[40], measured=pixel_positions()[0] > 0)
+    np.testing.assert_array_equal(labelled.encode(faces[40]), shuffled.encode(holed))
+
+
 def test_a_larger_face_with_its_nose_elsewhere_is_normalised_to_the_same_image():
     face = bumpy_face(0, 0)
     (x, y), nose = pixel_positions(), np.array([3, -2, 5], np.float32)
@@ -146,6 +154,7 @@ def test_settings_may_come_as_the_command_line_gives_them():
         ({"regions": [[0, 2, 0, 2]]}, "no room for any window"),
         ({"window": 60}, "window is 60, not from 3 to 48"),
         ({"window": 21.0}, "window is 21.0"),
+        ({"block": 0}, "block is 0, not from 1 to 8"),
         ({"order": 12}, "order is '12'"),
         ({"n_components": 300}, "not from 2 to 204"),
         ({"scaled": "no"}, "scaled is 'no'"),

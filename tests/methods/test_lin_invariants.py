@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from methods.lin_reference import sliding_invariant
 
-from nasion.methods.lin.features import BLOCK, region_features
+from nasion.methods.lin.features import region_features
 from nasion.methods.lin.invariants import ORDERS, summation_invariant
 from nasion.methods.lin.regions import NAMED, TEN
 
@@ -74,14 +74,16 @@ def test_curves_shorter_than_the_window_are_refused():
         summation_invariant(*profiles(n_points=20))
 
 
-def test_a_regions_features_are_the_block_means_of_its_own_columns_and_rows():
+@pytest.mark.parametrize("block", [1, 4])
+def test_a_regions_features_are_the_block_means_of_its_own_columns_and_rows(block):
     depth = np.random.default_rng(0).normal(0, 3, (181, 161)).astype(np.float32)
-    for area, found in zip(NAMED.values(), region_features(depth, NAMED.values(), window=21, order="11"), strict=True):
+    features = region_features(depth, NAMED.values(), window=21, order="11", block=block)
+    for area, found in zip(NAMED.values(), features, strict=True):
         expected = []
         for image in (area.of(depth), area.of(depth).T):
             eta = sliding_invariant(np.arange(len(image), dtype=float), image.astype(float))
-            rows, cols = np.floor_divide(eta.shape, BLOCK)
-            expected += [*eta[: rows * BLOCK, : cols * BLOCK].reshape(rows, BLOCK, cols, BLOCK).mean(axis=(1, 3)).flat]
+            rows, cols = np.floor_divide(eta.shape, block)
+            expected += [*eta[: rows * block, : cols * block].reshape(rows, block, cols, block).mean(axis=(1, 3)).flat]
         np.testing.assert_allclose(found, expected, atol=0.1)
 
 

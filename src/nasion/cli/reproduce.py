@@ -68,7 +68,8 @@ def lei(
 ) -> None:
     """Lei's triangle histograms and SVMs (2013). Writes report.html, results.json and figures.
 
-    On a dataset other than the paper's, each experiment is scaled to it. After Ctrl-C, the same command goes on.
+    Each experiment runs as published, and then on nasion's variant; --prepare and --set change both. On a dataset
+    other than the paper's, it is scaled to that. After Ctrl-C, the same command goes on.
 
     \b
     Experiments:
@@ -77,7 +78,7 @@ def lei(
 
     \b
     Examples:
-      nasion reproduce lei FRGC-2.0-dist/ BU-3DFE/ --prepare paper --labels expressions.csv --out lei
+      nasion reproduce lei FRGC-2.0-dist/ BU-3DFE/ --labels expressions.csv --out lei
       nasion reproduce lei Bosphorus/ --only regions --only features --repeats 5 --out quick
     """
     from nasion.datasets import open_dataset
@@ -98,13 +99,14 @@ def lei(
         done = paper.reproduce(
             found,
             cache,
-            preparation=preparation or "default",
+            preparation=preparation,
             settings=settings,
             only=only,
             n_repeats=n_repeats,
             seed=seed,
         )
     report = write_report(done, out)
+    print(*(edition.describe() for edition in done.editions), "", sep="\n")
     for finding in done.findings:
         print(finding.table, end="\n\n")
     say(f"Wrote {report}. Faces and finished steps stay in {cache} for another run; delete it when you are done.")
@@ -136,12 +138,13 @@ def lin(
     """Lin's summation invariants and score fusion (2007). Writes report.html, results.json and figures.
 
     Trains the single region, the sum rule and LDA on FRGC's Spring2003range, and tests them on ROC I, II and III.
-    Any other dataset is tested by its own protocol. After Ctrl-C, the same command goes on from the faces it has.
+    They run as published, and then as nasion's variant; --prepare and --set change both. Any other dataset is
+    tested by its own protocol. After Ctrl-C, the same command goes on from the faces it has.
 
     \b
     Examples:
       nasion reproduce lin FRGC-2.0-dist/ --out lin
-      nasion reproduce lin FRGC-2.0-dist/ --landmarks frgc --set held_out=false --out as-published
+      nasion reproduce lin FRGC-2.0-dist/ --landmarks frgc --out supplied
       nasion reproduce lin Bosphorus/ --set window=15 --out narrow
     """
     from nasion.datasets import open_dataset
@@ -158,12 +161,13 @@ def lin(
         done = reproduce(
             found,
             cache,
-            preparation=preparation or "default",
+            preparation=preparation,
             settings=settings,
             seed=seed,
         )
     report = write_report(done, out)
     say("\n".join(note for note in done.notes if note not in found.notes))
+    print(*(outcome.edition.describe() for outcome in done.outcomes), "", sep="\n")
     for table in done.tables:
         print(table, end="\n\n")
     say(f"Wrote {report}. The prepared faces stay in {cache} for another run; delete it when you are done.")

@@ -1,6 +1,6 @@
 """Weights that fuse several scores into one, by two-class LDA (Lin et al. 2007, section 3.3)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -18,16 +18,28 @@ def fusion_weights(genuine: np.ndarray, impostor: np.ndarray) -> np.ndarray:
     how much a score varies with a person's expression.
     """
     within = np.atleast_2d(np.cov(genuine, bias=True) + np.cov(impostor, bias=True))
-    within += _RIDGE * np.diag(np.diag(within) + _RIDGE)
-    weights = np.linalg.solve(within, genuine.mean(axis=1, dtype=float) - impostor.mean(axis=1, dtype=float))
-    return weights / (np.abs(weights).sum() or 1)
+    return _discriminant(within, genuine.mean(axis=1, dtype=float) - impostor.mean(axis=1, dtype=float))
 
 
-def score_vectors(scores: Sequence[np.ndarray], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The genuine and the impostor score vectors in k matrices, each of the same n scans against each other."""
-    same = labels[:, None] == labels
+def pooled_fusion_weights(batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """As `fusion_weights`, with the textbook's S_W, in which every pair counts equally.
+
+    The genuine and the impostor score vectors come in `batches`, so there may be more than memory holds.
+    """
+    moments = sum(np.array([_moments(scores) for scores in batch]) for batch in batches)
+    products, sums, counts = moments[:, 1:, 1:], moments[:, 0, 1:], moments[:, 0, :1]
+    means = sums / counts
+    return _discriminant((products.sum(axis=0) - means.T @ sums) / counts.sum(), means[0] - means[1])
+
+
+def score_vectors(scores: Sequence[np.ndarray], labels: np.ndarray, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The genuine and the impostor score vectors in k matrices, each of the same n scans against each other.
+
+    The matrices may hold only some of their rows, from row `first` on.
+    """
     stacked = np.stack(scores)
-    return stacked[:, same & ~np.eye(len(labels), dtype=bool)], stacked[:, ~same]
+    same = labels[first : first + stacked.shape[1], None] == labels
+    return stacked[:, same & ~np.eye(*same.shape, first, dtype=bool)], stacked[:, ~same]
 
 
 def weighing_folds(labels: np.ndarray, n_folds: int) -> list[np.ndarray]:
@@ -36,3 +48,14 @@ def weighing_folds(labels: np.ndarray, n_folds: int) -> list[np.ndarray]:
     scans = [np.flatnonzero(labels == subject)[:_MAX_SCANS_EACH] for subject in subjects[counts > 1]]
     folds = [[place for own in scans[first::n_folds] for place in own] for first in range(n_folds)]
     return [np.array(fold[:_MAX_SCANS], dtype=int) for fold in folds]
+
+
+def _moments(scores: np.ndarray) -> np.ndarray:
+    """The count, the sums and the sums of products of (k, n) score vectors, as one (k + 1, k + 1) matrix."""
+    with_ones = np.vstack([np.ones(scores.shape[1]), scores])
+    return with_ones @ with_ones.T
+
+
+def _discriminant(within: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    weights = np.linalg.solve(within + _RIDGE * np.diag(np.diag(within) + _RIDGE), gap)
+    return weights / (np.abs(weights).sum() or 1)

@@ -1,4 +1,8 @@
-"""Principal component analysis."""
+"""Principal component analysis, by SciPy's solver for the leading eigenvectors alone.
+
+At the sizes that training meets, scikit-learn's `PCA` either takes three to eight times as long, or turns to a
+randomised solver whose last axes are not the principal ones.
+"""
 
 import numpy as np
 

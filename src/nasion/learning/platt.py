@@ -2,9 +2,6 @@
 
 import numpy as np
 
-_MAX_STEPS = 100
-_MAX_HALVINGS = 30
-
 
 def fit_sigmoids(outputs: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
     """The likeliest A and B of each of q machines, as (2, q), from their (n, q) outputs on labelled samples.
@@ -14,8 +11,8 @@ def fit_sigmoids(outputs: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
     n_positive = is_positive.sum(axis=0)
     n_negative = len(outputs) - n_positive
     targets = np.where(is_positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
-    sigmoids = np.array([np.zeros(len(n_positive)), np.log((n_negative + 1) / (n_positive + 1))])
-    return np.column_stack([_newton(*column) for column in zip(outputs.T, targets.T, sigmoids.T, strict=True)])
+    starts = np.column_stack([np.zeros(len(n_positive)), np.log((n_negative + 1) / (n_positive + 1))])
+    return np.column_stack([_likeliest(*machine) for machine in zip(outputs.T, targets.T, starts, strict=True)])
 
 
 def probabilities(outputs: np.ndarray, sigmoids: np.ndarray) -> np.ndarray:
@@ -23,20 +20,14 @@ def probabilities(outputs: np.ndarray, sigmoids: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, sigmoids[0] * outputs + sigmoids[1]))
 
 
-def _newton(outputs: np.ndarray, targets: np.ndarray, sigmoid: np.ndarray) -> np.ndarray:
-    """Newton's method on the cross-entropy, halving any step that overshoots."""
+def _likeliest(outputs: np.ndarray, targets: np.ndarray, start: np.ndarray) -> np.ndarray:
+    from scipy.optimize import minimize
+
     design = np.array([outputs, np.ones(len(outputs))])
 
-    def loss(sigmoid: np.ndarray) -> float:
+    def cross_entropy_and_gradient(sigmoid: np.ndarray) -> tuple[float, np.ndarray]:
         exponents = sigmoid @ design
-        return np.sum(np.logaddexp(0, exponents) - (1 - targets) * exponents)
+        losses = np.logaddexp(0, exponents)
+        return np.sum(losses - (1 - targets) * exponents), design @ (targets - np.exp(-losses))
 
-    for _ in range(_MAX_STEPS):
-        found = probabilities(outputs, sigmoid)
-        gradient = design @ (targets - found)
-        if np.abs(gradient).max() < 1e-5:
-            break
-        step = np.linalg.solve((design * found * (1 - found)) @ design.T + 1e-9 * np.eye(2), gradient)
-        before, trials = loss(sigmoid), (sigmoid - step / 2**halvings for halvings in range(_MAX_HALVINGS))
-        sigmoid = next((trial for trial in trials if loss(trial) < before), sigmoid)
-    return sigmoid
+    return minimize(cross_entropy_and_gradient, start, jac=True, method="L-BFGS-B").x

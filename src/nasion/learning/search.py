@@ -1,7 +1,5 @@
 """The grid search for an SVM's C and gamma, by cross-validation on one kernel matrix for each gamma."""
 
-import math
-
 import numpy as np
 
 from nasion.learning.svm import kernel_matrix, one_against_all
@@ -16,8 +14,7 @@ GAMMAS = (0.0625, 0.25, 1.0)
 def grid_search(vectors: np.ndarray, labels: np.ndarray, kernel: str) -> tuple[float, float]:
     """Choose C and gamma by how many of the (n, d) `vectors` one-against-all machines misname when held out.
 
-    Most settings misname only a handful, so luck would decide which is best. The result is therefore the most
-    preferred of those within one standard error of the best.
+    The fewest errors win (Lei et al. 2013, section 3.5.1), and of settings that tie, the most preferred.
     """
     folds = deal_folds(labels)
     errors: dict[tuple[float, float], int] = {}
@@ -25,8 +22,7 @@ def grid_search(vectors: np.ndarray, labels: np.ndarray, kernel: str) -> tuple[f
         gram = kernel_matrix(vectors, vectors, kernel, gamma)
         by_fold = [_errors(gram, labels, folds == fold) for fold in np.unique(folds[folds >= 0])]
         errors |= {(c, gamma): sum(fold[c] for fold in by_fold) for c in CS}
-    fewest = min(errors.values())
-    return next(setting for setting, count in errors.items() if count <= fewest + math.sqrt(fewest + 1))
+    return min(errors, key=errors.__getitem__)
 
 
 def deal_folds(labels: np.ndarray) -> np.ndarray:

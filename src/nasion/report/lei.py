@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import cast
 
@@ -14,15 +14,15 @@ from nasion.datasets import Dataset
 from nasion.evaluation.papers.lei import SEARCH, Finding, Reproduction
 from nasion.evaluation.papers.tables import Table
 from nasion.face import Face
-from nasion.methods.lei.features import FEATURES, FIXED_RANGES, describe
-from nasion.methods.lei.regions import REGIONS, region_mask
+from nasion.methods.lei.features import FEATURES, describe
+from nasion.methods.lei.regions import REGIONS, own_surface, region_mask
+from nasion.methods.lei.settings import AS_PUBLISHED
 from nasion.readers import as_scan
 from nasion.report import curves
 from nasion.report.faces import portrait, scan_around, shaded
 from nasion.report.page import COLOURS, new_axes, write_page
-from nasion.report.papers import write_results
+from nasion.report.papers import results_and_page
 
-_UNITS = {"A": "degrees", "C": "mm", "D": "mm", "N": "degrees"}
 _N_BINS = 180
 
 
@@ -45,22 +45,26 @@ def write_report(reproduction: Reproduction, out: str | os.PathLike[str]) -> Pat
         )
         for (scan, face), *_ in reproduction.examples
     ]
-    people = [[describe(face, "R", _N_BINS, "fixed") ** 2 for _, face in own] for own in reproduction.examples[:2]]
+    people = [
+        [describe(own_surface(face), "R", _N_BINS, **AS_PUBLISHED) for _, face in own]
+        for own in reproduction.examples[:2]
+    ]
     histograms = {"histograms-apart": _apart(people), "histograms-together": _together(people)} if people else {}
     plots = [_plots(_stem(finding, reproduction.datasets), finding) for finding in reproduction.findings]
     figures = histograms | {name: figure for own in plots for name, figure in own.items()}
-    write_results(Path(out), [finding.table for finding in reproduction.findings], figures, reproduction.settings)
-    path = Path(out) / "report.html"
-    write_page(
-        "lei.html",
-        path,
-        reproduction=reproduction,
-        search=SEARCH,
-        examples=examples,
-        histograms=histograms,
-        findings=list(zip(reproduction.findings, plots, strict=True)),
-    )
-    return path
+    tables = [finding.table for finding in reproduction.findings]
+    with results_and_page(Path(out), tables, figures, reproduction.settings, reproduction.editions) as page:
+        write_page(
+            "lei.html",
+            page,
+            about=reproduction.datasets,
+            reproduction=reproduction,
+            search=SEARCH,
+            examples=examples,
+            histograms=histograms,
+            findings=list(zip(reproduction.findings, plots, strict=True)),
+        )
+    return Path(out) / page.name
 
 
 def _regions(face: Face) -> dict[str, np.ndarray]:
@@ -88,12 +92,14 @@ def _plots(stem: str, finding: Finding) -> dict[str, Figure]:
 
 
 def _intervals(table: Table) -> Figure:
-    """Figs. 7 and 8: each variant's rank-1 with its interval."""
-    axes = new_axes(table.heading, "Rank-1 (%)")
-    rates = {row.label: rate for row in table.rows if (rate := row.measured[0])}
-    values, lows, highs = 100 * np.array([(rate.value, rate.low, rate.high) for rate in rates.values()]).T
-    axes.errorbar(list(rates), values, [values - lows, highs - values], fmt="o", markersize=4, capsize=3)
-    if len("".join(rates)) > 35:
+    """Figs. 7 and 8: each variant's rank-1 with its interval, in a colour for each edition."""
+    axes, labels = new_axes(table.heading, "Rank-1 (%)"), [row.label for row in table.rows]
+    for measure, colour in zip(table.measures, COLOURS, strict=False):
+        values, lows, highs = 100 * np.array([astuple(row.measured[measure]) for row in table.rows]).T
+        style = {"fmt": "o", "markersize": 4, "capsize": 3, "color": colour}
+        axes.errorbar(labels, values, [values - lows, highs - values], label=measure.rpartition(":")[0], **style)
+    axes.legend(fontsize=8, frameon=False)
+    if len("".join(labels)) > 35:
         axes.tick_params("x", rotation=90)
     return cast(Figure, axes.figure)
 
@@ -113,13 +119,11 @@ def _panels(rows: list[list[tuple[int, np.ndarray]]], *, row_inches: float) -> F
     figure = Figure(figsize=(11, 0.8 + row_inches * len(rows)), layout="constrained")
     panels = figure.subplots(len(rows), len(FEATURES), sharex="col", sharey="col", squeeze=False)
     for column, (feature, meaning) in enumerate(FEATURES.items()):
-        # The last bin also holds everything beyond the range.
-        edges = np.linspace(*FIXED_RANGES["R"][column], _N_BINS + 1)[:-1]
         for axes, scans in zip(panels[:, column], rows, strict=True):
             for person, counts in scans:
-                axes.plot(edges[1:], counts[column, :-1], color=COLOURS[person], linewidth=0.7)
+                axes.plot(np.linspace(-1, 1, _N_BINS), counts[column], color=COLOURS[person], linewidth=0.7)
             axes.spines[["top", "right"]].set_visible(False)
             axes.tick_params(labelsize=8)
         panels[0, column].set_title(f"{feature}: {meaning}", fontsize=9)
-        panels[-1, column].set_xlabel(_UNITS[feature], fontsize=9)
+        panels[-1, column].set_xlabel("from the scan's least to its greatest", fontsize=9)
     return figure

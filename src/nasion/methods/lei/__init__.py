@@ -1,5 +1,5 @@
 """Lei et al. 2013: histograms of triangle features, and a support vector machine for each subject."""
 
-from nasion.methods.lei.method import Lei
+from nasion.methods.lei.method import Lei, OpenSetLei
 
-__all__ = ["Lei"]
+__all__ = ["Lei", "OpenSetLei"]

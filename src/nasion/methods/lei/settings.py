@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.learning.svm import KERNELS
-from nasion.methods.lei.features import FEATURES, RANGES
+from nasion.methods.lei.features import COUNTS, FEATURES, RANGES
 from nasion.methods.lei.regions import REGIONS
 
+AS_PUBLISHED = {"ranges": "per-scan", "counts": "plain"}
 CLASSIFIERS = (*KERNELS, "lda")
 FUSIONS = ("feature", "score")
 MAX_BINS = 500
@@ -16,7 +17,7 @@ MAX_BINS = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The defaults are the paper's best. Raises ValueError for a value that is not offered.
+    """The defaults are the paper's best, but for those in `AS_PUBLISHED`. Raises ValueError for a value not offered.
 
     Attributes
     ----------
@@ -24,6 +25,7 @@ class Settings:
     features : any of A, C, D and N, joined by +
     n_bins : the size of each histogram
     ranges : whether the bins span "fixed" ranges, or each scan's own ("per-scan")
+    counts : whether the classifiers get the "root" of each count, or the "plain" count
     classifier : an "rbf", "linear" or "polynomial" SVM, or "lda"
     fusion : whether the regions are joined by "feature" (section 3.5) or by "score" (section 3.6)
     """
@@ -32,13 +34,14 @@ class Settings:
     features: str = "A+C+D+N"
     n_bins: int = 180
     ranges: str = "fixed"
+    counts: str = "root"
     classifier: str = "rbf"
     fusion: str = "feature"
 
     def __post_init__(self) -> None:
         for name, letters in (("regions", REGIONS), ("features", FEATURES)):
             object.__setattr__(self, name, _joined(name, getattr(self, name), letters))
-        for name, offered in (("ranges", RANGES), ("classifier", CLASSIFIERS), ("fusion", FUSIONS)):
+        for name, offered in {"ranges": RANGES, "counts": COUNTS, "classifier": CLASSIFIERS, "fusion": FUSIONS}.items():
             if (value := str(getattr(self, name)).lower()) not in offered:
                 raise ValueError(f"{name} is {value!r}, and must be one of {', '.join(offered)}")
             object.__setattr__(self, name, value)

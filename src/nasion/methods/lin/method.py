@@ -1,8 +1,8 @@
 """Lin's method: a similarity score for each region, fused by the sum rule or by LDA (sections 3.1 to 3.3).
 
-The paper leaves open the ten rectangles, the PCA's size, the similarity measure and what to do with holes; those are
-ours. We depart from it twice: the invariants are averaged in small blocks before the PCA, and the weights are fitted
-on people whom the PCA has not seen, unless `held_out` is false.
+The paper leaves open the ten rectangles, the PCA's size and the similarity measure; those are ours. `AS_PUBLISHED` has
+the settings that follow it in everything else. The defaults depart from it four times: they whiten by how one person's
+scans differ, average the invariants in small blocks, discount holes and blur, and fit the weights on held-out people.
 """
 
 import logging
@@ -15,20 +15,36 @@ import numpy as np
 from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
-from nasion.learning.lda import fusion_weights, score_vectors, weighing_folds
+from nasion.learning.lda import fusion_weights, pooled_fusion_weights, score_vectors, weighing_folds
 from nasion.methods.base import Method
-from nasion.methods.lin.features import BLOCK, region_features
+from nasion.methods.lin.features import region_features
 from nasion.methods.lin.invariants import ORDERS
 from nasion.methods.lin.regions import TEN, Region, normalised, region_of
 from nasion.methods.lin.subspace import SIMILARITIES, Subspace
 from nasion.methods.sharpness import sharpness
 
+AS_PUBLISHED = {"block": 1, "similarity": "whitened", "discount": False, "held_out": False}
 MAX_TEMPLATE_BYTES = 2048
+# An LDA needs this many people with two scans for each region's weight.
+MIN_PEOPLE_PER_WEIGHT = 3
+
 # A template holds each component in one signed byte.
 _UNIT = 127
-_SETTINGS = ("regions", "scaled", "window", "order", "n_components", "similarity", "fusion", "held_out")
+_SETTINGS = (
+    "regions",
+    "scaled",
+    "window",
+    "order",
+    "block",
+    "n_components",
+    "similarity",
+    "discount",
+    "fusion",
+    "held_out",
+)
 _N_FOLDS = 3
-_MIN_PEOPLE_PER_WEIGHT = 3
+_MAX_BLOCK = 8
+_ROWS_AT_ONCE = 128
 
 # A region's feature vector and how far to trust it (the share measured, less for blur), for one face or many.
 _Described = tuple[np.ndarray, np.ndarray]
@@ -46,10 +62,12 @@ class Lin(Method):
     scaled : whether to bring the eyes to a fixed distance, as the paper does, or to keep millimetres
     window : how many points each invariant is summed over
     order : the i and j of eta_ij: "11", "10", "01", "20" or "02"
+    block : the side of the squares in which the invariants are averaged
     n_components : the size of each region's PCA
     similarity : "within-subject", "whitened" or "cosine"
+    discount : whether a region scores less as far as it was not measured, or is blurred
     fusion : "lda" or "sum"
-    held_out : whether the LDA's scores come from people whom the PCA has not seen. The paper's do not.
+    held_out : whether the LDA's scores come from people whom the PCA has not seen, or are the paper's: all pairs
     subspaces, weights : one for each region, from training
 
     Raises
@@ -65,8 +83,10 @@ class Lin(Method):
     scaled: bool = True
     window: int = 21
     order: str = "11"
+    block: int = 4
     n_components: int = 100
     similarity: str = "within-subject"
+    discount: bool = True
     fusion: str = "lda"
     held_out: bool = True
     subspaces: tuple[Subspace, ...] = field(default=(), repr=False)
@@ -79,22 +99,27 @@ class Lin(Method):
         object.__setattr__(self, "order", str(self.order).zfill(2))
         if not regions:
             raise ValueError("there are no regions")
+        self._check("block", range(1, _MAX_BLOCK + 1))
         shortest_side = min(len(side) for area in self.rectangles for side in (area.rows, area.cols))
         allowed: dict[str, Sequence[object]] = {
             "scaled": (True, False),
-            "window": range(3, shortest_side - BLOCK + 2),
+            "window": range(3, shortest_side - self.block + 2),
             "order": ORDERS,
             "n_components": range(2, MAX_TEMPLATE_BYTES // len(regions) + 1),
             "similarity": SIMILARITIES,
+            "discount": (True, False),
             "fusion": ("lda", "sum"),
             "held_out": (True, False),
         }
         for name, values in allowed.items():
-            if not values:
-                raise ValueError(f"these regions leave no room for any {name}")
-            if (value := getattr(self, name)) not in values or type(value) is not type(values[0]):
-                choice = f"from {values[0]} to {values[-1]}" if isinstance(values, range) else f"one of {values}"
-                raise ValueError(f"{name} is {value!r}, not {choice}")
+            self._check(name, values)
+
+    def _check(self, name: str, values: Sequence[object]) -> None:
+        if not values:
+            raise ValueError(f"these regions leave no room for any {name}")
+        if (value := getattr(self, name)) not in values or type(value) is not type(values[0]):
+            choice = f"from {values[0]} to {values[-1]}" if isinstance(values, range) else f"one of {values}"
+            raise ValueError(f"{name} is {value!r}, not {choice}")
 
     @property
     def rectangles(self) -> list[Region]:
@@ -108,10 +133,11 @@ class Lin(Method):
         summing = replace(self.by_sum_rule(), subspaces=tuple(self._fit(features, labels) for features, _ in regions))
         if self.fusion == "sum" or len(regions) == 1:
             return summing
-        if np.count_nonzero(np.bincount(labels) > 1) < _MIN_PEOPLE_PER_WEIGHT * len(regions):
+        if np.count_nonzero(np.bincount(labels) > 1) < MIN_PEOPLE_PER_WEIGHT * len(regions):
             _log.warning("Too few people have two scans to weigh lin's regions by LDA, so it uses the sum rule.")
             return summing
-        return replace(self, subspaces=summing.subspaces, weights=summing._lda_weights(regions, labels))
+        weigh = summing._weights_on_held_out_people if self.held_out else summing._weights_on_all_pairs
+        return replace(self, subspaces=summing.subspaces, weights=weigh(regions, labels).astype(np.float32))
 
     def by_sum_rule(self) -> Self:
         """The same method with equal weights (section 3.2). Its templates are the same too."""
@@ -150,21 +176,28 @@ class Lin(Method):
 
     def _describe(self, face: Face) -> list[_Described]:
         depth, measured = normalised(face, scaled=self.scaled)
-        features = region_features(depth, self.rectangles, window=self.window, order=self.order)
-        trust = (sharpness(face) * area.of(measured).mean(dtype=np.float32) for area in self.rectangles)
-        return list(zip(features, trust, strict=True))
+        features = region_features(depth, self.rectangles, window=self.window, order=self.order, block=self.block)
+        trust = np.array([sharpness(face) * area.of(measured).mean(dtype=np.float32) for area in self.rectangles])
+        return list(zip(features, trust if self.discount else np.ones_like(trust), strict=True))
 
     def _fit(self, features: np.ndarray, labels: np.ndarray) -> Subspace:
         return Subspace.fit(features, labels, n_components=self.n_components, similarity=self.similarity)
 
-    def _lda_weights(self, regions: list[_Described], labels: np.ndarray) -> np.ndarray:
-        """Section 3.3. Each fold of people is held out in turn, and scored by PCAs fitted again without it."""
+    def _weights_on_all_pairs(self, regions: list[_Described], labels: np.ndarray) -> np.ndarray:
+        """Section 3.3: every pair of the scans that fitted the PCAs."""
+        components = [subspace.project(*region) for subspace, region in zip(self.subspaces, regions, strict=True)]
+        return pooled_fusion_weights(
+            score_vectors([own[first : first + _ROWS_AT_ONCE] @ own.T for own in components], labels, first)
+            for first in range(0, len(labels), _ROWS_AT_ONCE)
+        )
+
+    def _weights_on_held_out_people(self, regions: list[_Described], labels: np.ndarray) -> np.ndarray:
+        """Each fold of people is held out in turn, and scored by PCAs fitted again without it."""
         classes = []
-        for fold in weighing_folds(labels, _N_FOLDS if self.held_out else 1):
+        for fold in weighing_folds(labels, _N_FOLDS):
             others, scores = ~np.isin(labels, labels[fold]), []
-            for (features, coverage), whole in zip(regions, self.subspaces, strict=True):
-                subspace = self._fit(features[others], labels[others]) if self.held_out else whole
-                components = subspace.project(features[fold], coverage[fold])
+            for features, trust in regions:
+                components = self._fit(features[others], labels[others]).project(features[fold], trust[fold])
                 scores.append(components @ components.T)
             classes.append(score_vectors(scores, labels[fold]))
-        return fusion_weights(*map(np.hstack, zip(*classes, strict=True))).astype(np.float32)
+        return fusion_weights(*map(np.hstack, zip(*classes, strict=True)))

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from nasion.learning.pca import principal_axes
+from nasion.learning.scaling import within_subjects
 
-# The cosine of the components: as they are, whitened, or whitened by how one subject's scans differ.
+# The cosine of the components: as they are, whitened, or whitened by how one subject's scans differ. The last is
+# within-class covariance normalisation (WCCN). It learns from the labels, which the paper's PCA does not.
 SIMILARITIES = ("cosine", "whitened", "within-subject")
 # Imagined scans for each component, which differ as much as two people do. They steady a small training set.
 _PRIOR_SCANS = 0.25
@@ -46,9 +48,6 @@ class Subspace:
 
 
 def _within_subject_whitening(components: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    _, subjects, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(counts), components.shape[1]))
-    np.add.at(sums, subjects, components)
-    deviations = components - (sums / counts[:, None])[subjects]
+    deviations = within_subjects(components, labels).astype(float)
     scatters, directions = np.linalg.eigh(deviations.T @ deviations)
     return (directions / np.sqrt(scatters + _PRIOR_SCANS * len(scatters))).T

@@ -1,7 +1,6 @@
 """A dataset's histograms, counted once for all the variants that share them."""
 
 import hashlib
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,12 +16,11 @@ from nasion.evaluation.papers.lei.experiments import Variant
 from nasion.evaluation.protocol import Protocol
 from nasion.face import Face
 from nasion.methods.lei.features import describe
+from nasion.methods.lei.regions import own_surface
 from nasion.methods.lei.settings import Settings
 
-# A region, a number of bins and the kind of range: what `describe` needs.
-_Kind = tuple[str, int, str]
-
-_log = logging.getLogger(__name__)
+# A region, a number of bins, and the kinds of range and of count: what `describe` needs.
+_Kind = tuple[str, int, str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,6 @@ class Descriptors:
             outcomes = each_face(partial(_describe, kinds), scans, preparation, cache, cropped=dataset.cropped)
             for scan, outcome in zip(scans, outcomes, strict=True):
                 if isinstance(outcome, ScanError):
-                    _log.warning("Counted as failed: %s", outcome)
                     found.failures[scan.id] = outcome
                 else:
                     found.histograms[scan.id], found.digests[scan.id] = outcome
@@ -66,8 +63,9 @@ class Descriptors:
 
 
 def _kinds(settings: Settings) -> list[_Kind]:
-    return [(region, settings.n_bins, settings.ranges) for region in settings.regions.split("+")]
+    return [(region, settings.n_bins, settings.ranges, settings.counts) for region in settings.regions.split("+")]
 
 
 def _describe(kinds: frozenset[_Kind], face: Face) -> tuple[dict[_Kind, np.ndarray], bytes]:
-    return {kind: describe(face, *kind) for kind in kinds}, hashlib.sha256(face.depth.tobytes()).digest()
+    surface = own_surface(face)
+    return {kind: describe(surface, *kind) for kind in kinds}, hashlib.sha256(face.depth.tobytes()).digest()

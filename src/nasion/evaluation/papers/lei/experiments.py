@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from nasion.datasets import Dataset, Entry
 from nasion.datasets.frgc import TRAINING_PARTITION
 from nasion.errors import DatasetError
+from nasion.evaluation.papers.editions import Edition
 from nasion.evaluation.papers.lei import published
 from nasion.evaluation.protocol import Protocol, Reference, Split
 from nasion.evaluation.protocols import choose_protocol
@@ -27,13 +29,13 @@ _BU3DFE_SCANS = 25
 
 @dataclass(frozen=True)
 class Variant:
-    """A row of a table: the method's settings, a protocol for each repeat, and the paper's figures in per cent."""
+    """One result in a table: the method's settings, a protocol for each repeat, and the paper's figures in per cent."""
 
+    edition: Edition
     label: str
     settings: Settings
     protocols: tuple[Protocol, ...]
-    published: tuple[float | None, ...] = ()
-    published_interval: tuple[float, ...] = ()
+    published: tuple[float | None, ...]
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,17 @@ class Plan:
     """What every experiment starts from."""
 
     dataset: Dataset
-    settings: Settings
+    edition: Edition
     n_repeats: int
     seed: int
 
+    def variant(self, label: str, protocols: tuple[Protocol, ...], published: tuple, **varied: Any) -> Variant:
+        """The plan's edition, with the `varied` settings."""
+        return Variant(self.edition, label, Settings(**{**self.edition.settings, **varied}), protocols, published)
+
     def varying(self, setting: str, values: Mapping, protocols: tuple[Protocol, ...]) -> list[Variant]:
         """A variant for each value of one setting. `values` gives the paper's rank-1 and interval, if any."""
-        return [
-            Variant(str(value), replace(self.settings, **{setting: value}), protocols, figures[:1], figures[1:])
-            for value, figures in values.items()
-        ]
+        return [self.variant(str(value), protocols, figures, **{setting: value}) for value, figures in values.items()]
 
 
 @dataclass(frozen=True)
@@ -114,8 +117,7 @@ def _recognition(database: str, plan: Plan) -> list[Variant]:
         split = _drawn(whole.splits[0], np.random.default_rng(plan.seed), n_people=len(references), n_probes=n_probes)
         protocols = (replace(whole, splits=(split,)),)
         variants += [
-            Variant(f"{name}, {fusion} fusion", replace(plan.settings, fusion=fusion), protocols, figures[fusion])
-            for fusion in FUSIONS
+            plan.variant(f"{name}, {fusion} fusion", protocols, figures[fusion], fusion=fusion) for fusion in FUSIONS
         ]
     return variants
 
@@ -129,7 +131,7 @@ def _ratio(plan: Plan) -> list[Variant]:
         protocol = choose_protocol(plan.dataset, "random-splits", seed=plan.seed, n_repeats=1, n_enrolled=n_enrolled)
         protocol = replace(protocol, description="Scans drawn at random are enrolled, and the rest are probes.")
         label = f"{n_published} in {_BU3DFE_SCANS}"
-        variants.setdefault(n_enrolled, Variant(label, plan.settings, (protocol,), (None, vr)))
+        variants.setdefault(n_enrolled, plan.variant(label, (protocol,), (None, vr)))
     return list(variants.values())
 
 

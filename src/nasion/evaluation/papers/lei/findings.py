@@ -7,21 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.archive import Arrays
-from nasion.calibration import DEFAULT_FMR
 from nasion.datasets.dataset import Dataset, counted
 from nasion.evaluation.metrics import Metrics, measure
 from nasion.evaluation.papers.lei import published
 from nasion.evaluation.papers.lei.experiments import Experiment, Variant
-from nasion.evaluation.papers.tables import Row, Table, data_title
+from nasion.evaluation.papers.supported import PAPERS_VR, explain_rates, supported_rates
+from nasion.evaluation.papers.tables import Row, Table
 from nasion.evaluation.protocol import Protocol
 from nasion.evaluation.rates import Rate
 from nasion.evaluation.table import ScoreTable
 from nasion.methods.lei.closed_set import min_max
 
+_STRETCHED = " after min-max"
+
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """An experiment on one dataset. `curves` has each variant's metrics after min-max, if the paper draws them."""
+    """An experiment on one dataset. `curves` has the first edition's metrics after min-max, if the paper draws them."""
 
     experiment: Experiment
     dataset: Dataset
@@ -40,59 +42,76 @@ def rank_1(table: ScoreTable) -> np.ndarray:
 
 
 def tabulate(experiment: Experiment, results: Mapping[Variant, Sequence[Arrays]]) -> Finding:
-    """Put each variant's results, one for each repeat, beside the paper's."""
+    """Put each variant's results, one for each repeat, beside the paper's. The edition as published comes first."""
     dataset = next(iter(results)).protocols[0].dataset
-    measures, rows, curves, notes = (_with_curves if experiment.draws_curves else _repeated)(results)
+    rows, curves, notes = (_with_curves if experiment.draws_curves else _repeated)(results)
     paper = published.DATA[experiment.database]
     if experiment.best:
-        best = max(row.measured[0].value for row in rows if row.measured[0])
-        winners = ", ".join(row.label for row in rows if row.measured[0] and row.measured[0].value > best - 1e-9)
-        notes.append(f"Best here: {winners}. Best in the paper: {experiment.best}.")
+        notes.append(f"Best here, in the first column: {_winners(rows)}. Best in the paper: {experiment.best}.")
     notes.append(f"The paper has {experiment.size}.")
     if dataset.kind != experiment.database:
         notes.append(f"This dataset is not {paper}, so the experiment is scaled to it.")
-    table = Table(experiment.title, experiment.heading, measures, tuple(rows), data_title(dataset), paper, tuple(notes))
+    table = Table(experiment.title, experiment.heading, tuple(rows), dataset.title, paper, tuple(notes))
     return Finding(experiment, dataset, table, curves)
 
 
-_Contents = tuple[tuple[str, ...], list[Row], dict[str, Metrics], list[str]]
+_Contents = tuple[list[Row], dict[str, Metrics], list[str]]
 
 
 def _repeated(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
-    protocols, rows = next(iter(results)).protocols, []
+    """A row for each value of the setting, with a column for each edition."""
+    protocols = next(iter(results)).protocols
+    measured: dict[str, dict[str, Rate]] = defaultdict(dict)
     for variant, repeats in results.items():
         rates = np.array([repeat["rank_1"] for repeat in repeats])
-        rows.append(_row(variant.label, variant, [Rate.estimate(rates.mean(), rates, len(protocols[0].probes))]))
+        rate = Rate.estimate(rates.mean(), rates, len(protocols[0].probes))
+        measured[variant.label][f"{variant.edition.name}: rank-1"] = rate
+    figures = {variant.label: [_share(figure) for figure in variant.published if figure] for variant in results}
+    rows = [
+        Row(label, measured[label], {"rank-1": own[0]} if own else {}, tuple(own[1:])) for label, own in figures.items()
+    ]
     notes = [
         f"{protocols[0].description} {counted(len(protocols), 'draw')} of {_size(protocols)}.",
         "Each rate is the mean of the draws. Its interval spans the middle 95% of them, and at least Wilson's for one.",
     ]
-    return ("Rank-1",), rows, {}, notes
+    return rows, {}, notes
 
 
 def _with_curves(results: Mapping[Variant, Sequence[Arrays]]) -> _Contents:
-    rows, curves, sizes = [], {}, defaultdict(list)
+    """A row for each edition of each variant. The paper's figures stand beside the first edition's."""
+    first = next(iter(results))
+    plain, stretched, sizes = {}, {}, defaultdict(list)
     for variant, (blocks,) in results.items():
         (protocol,), scores = variant.protocols, np.vstack([blocks[start] for start in sorted(blocks)])
-        stretched, plain = measure(protocol.table(min_max(scores))), measure(protocol.table(scores))
-        first = plain.identification.rank[1] if plain.identification else None
-        vrs = [metrics.verification and metrics.verification.vr.get(DEFAULT_FMR) for metrics in (stretched, plain)]
-        rows.append(_row(f"{variant.label}, {_scans_each([protocol])}", variant, [first, *vrs]))
-        curves[variant.label] = stretched
+        plain[variant], stretched[variant] = measure(protocol.table(scores)), measure(protocol.table(min_max(scores)))
         sizes[protocol.description.rstrip(".")].append(_size([protocol]))
+
+    rows, by_scaling = [], (supported_rates(list(own.values())) for own in (plain, stretched))
+    for variant, without, after in zip(results, *by_scaling, strict=True):
+        search = plain[variant].identification
+        measured = ({"Rank-1": search.rank[1]} if search else {}) | without
+        measured |= {name + _STRETCHED: rate for name, rate in after.items() if name.startswith("VR")}
+        figures = zip(("Rank-1", PAPERS_VR + _STRETCHED), variant.published, strict=True)
+        shares = {name: _share(figure) for name, figure in figures if figure and variant.edition is first.edition}
+        rows.append(Row(f"{variant.edition.name}: {variant.label}, {_scans_each(variant.protocols)}", measured, shares))
+
     notes = [f"{description}: {'; '.join(dict.fromkeys(own))}." for description, own in sizes.items()]
-    notes.append(
-        "VR is at 0.1% false accepts, and is left out below 3,000 impostor pairs. The paper stretches each probe's "
-        "scores from 0 to 1 (Eq. 8), which assumes that everybody is enrolled; only the VR without it compares with "
-        "other work. Every misnamed probe then gives an impostor the top score, so too many of them leave a VR of 0."
-    )
-    return ("Rank-1", "VR with min-max", "VR without"), rows, curves, notes
+    notes += [
+        explain_rates(list(plain.values()), len(first.protocols[0].dataset.subjects)),
+        "The paper stretches each probe's scores from 0 to 1 (min-max, Eq. 8), which assumes that everybody is "
+        "enrolled; only the VR without it compares with other work. Every misnamed probe then gives an impostor the "
+        "top score, so too many of them leave a VR of 0.",
+    ]
+    return rows, {variant.label: own for variant, own in stretched.items() if variant.edition is first.edition}, notes
 
 
-def _row(label: str, variant: Variant, rates: Sequence[Rate | None]) -> Row:
-    shares = [None if figure is None else round(figure / 100, 3) for figure in variant.published]
-    interval = tuple(round(bound / 100, 3) for bound in variant.published_interval)
-    return Row(label, tuple(rates), (*shares, *[None] * (len(rates) - len(shares))), interval)
+def _winners(rows: Sequence[Row]) -> str:
+    rates = {row.label: next(iter(row.measured.values())).value for row in rows}
+    return ", ".join(label for label, rate in rates.items() if rate > max(rates.values()) - 1e-9)
+
+
+def _share(per_cent: float) -> float:
+    return round(per_cent / 100, 3)
 
 
 def _size(protocols: Sequence[Protocol]) -> str:
