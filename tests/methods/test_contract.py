@@ -114,11 +114,10 @@ def test_what_fills_a_hole_is_not_taken_for_the_person(model, faces):
     assert model.method.compare(*[encoded(model, filled)] * 2)[~SAME].max() < model.calibration.threshold()
 
 
-def test_a_saved_model_gives_the_same_templates_and_thresholds(model, faces, templates, tmp_path):
+def test_a_saved_model_gives_the_same_templates_and_thresholds(model, faces, templates, tmp_path, pytestconfig):
     model.save(tmp_path / "model.npz")
-    loaded = nasion.Model.load(
-        tmp_path / "model.npz", None if methods.is_built_in(model.method.name) else type(model.method)
-    )
+    named = pytestconfig.getoption("--method") or type(model.method)
+    loaded = nasion.Model.load(tmp_path / "model.npz", None if methods.is_built_in(model.method.name) else named)
     assert (loaded.fingerprint, loaded.calibration) == (model.fingerprint, model.calibration)
     np.testing.assert_array_equal(loaded.encode(faces[0]), templates[0])
 

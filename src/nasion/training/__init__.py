@@ -104,12 +104,16 @@ def _labels(faces: CachedFaces) -> np.ndarray:
 def _calibrate(
     start: Method, shipped: Model | None, faces: CachedFaces, rng: np.random.Generator, *, has_learnt: bool
 ) -> Calibration:
-    """Cross-fit: train again without each fold of people in turn, and score that fold's pairs."""
+    """Cross-fit: train again without each fold of people in turn, and score that fold's pairs.
+
+    To a method that has learnt nothing everybody is new, and one fold makes the most pairs.
+    """
     labels = _labels(faces)
     folds = _folds(labels.max() + 1, rng, _MAX_FOLDS if has_learnt else 1)
     samples = [faces.take(_sample(labels, fold, rng)) for fold in folds]
     rests = [faces.take(np.flatnonzero(~np.isin(labels, fold)).tolist()) for fold in folds]
-    fitted = [learn(start, rest, _labels(rest)) for rest in parallel.track(rests, "Setting thresholds", len(rests))]
+    steps = parallel.track(rests, "Setting thresholds", len(rests))
+    fitted = [learn(start, rest, _labels(rest)) for rest in steps] if has_learnt else [start]
     trial = _trial(fitted, samples)
     if shipped:
         calibration = thresholds.recalibrated(trial, _trial([start] * len(folds), samples), shipped.calibration)
