@@ -15,7 +15,10 @@ from nasion.audit import audit
 from nasion.calibration import Calibration
 from nasion.datasets import open_dataset
 from nasion.evaluation.exporting import write_scores
+from nasion.evaluation.papers import lei, lin
 from nasion.report.audit import write_audit
+from nasion.report.lei import write_report as write_lei_report
+from nasion.report.lin import write_report as write_lin_report
 from nasion.report.page import _environment, write_page
 
 HEBREW = "שרה לוי"
@@ -74,7 +77,19 @@ def audited(dataset, cache, tmp_path_factory):
     return out / "report.html"
 
 
-@pytest.mark.parametrize("which", ["report", "audited"])
+@pytest.fixture(scope="module")
+def of_lin(cache, tmp_path_factory):
+    done = lin.reproduce(open_dataset(toys.SAMPLES), cache, settings={"regions": "nose,bridge"})
+    return write_lin_report(done, tmp_path_factory.mktemp("lin"))
+
+
+@pytest.fixture(scope="module")
+def of_lei(cache, tmp_path_factory):
+    done = lei.reproduce([toys.SAMPLES], cache, preparation="default", only=["recognition"], n_repeats=1)
+    return write_lei_report(done, tmp_path_factory.mktemp("lei"))
+
+
+@pytest.mark.parametrize("which", ["report", "audited", "of_lin", "of_lei"])
 def test_values_keep_to_their_headings_at_any_width(page, which, request):
     layout.check_screens(page, request.getfixturevalue(which))
 
@@ -84,6 +99,14 @@ def test_every_table_and_method_is_printed_with_its_shading(page, report):
     assert page.locator("details:not([open]) td").count()
     assert "fifth" in document[0].get_textpage().get_text_bounded()
     assert layout.has_colour(document[0], (0xFD, 0xF7, 0xEA))
+
+
+@pytest.mark.parametrize("which", ["of_lin", "of_lei"])
+def test_a_papers_report_is_printed_whole_with_the_authors_figures_shaded(page, which, request):
+    document = layout.check_paper(page, request.getfixturevalue(which))
+    assert any(layout.has_colour(sheet, (0xEE, 0xF0, 0xF3)) for sheet in document)
+    assert page.title().endswith("samples (simulated)")
+    assert str(toys.SAMPLES.parent) not in page.content()
 
 
 @pytest.mark.parametrize("which", ["report", "audited"])
