@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from nasion.demo import SAMPLES
+from nasion.demo import DOOR, SAMPLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,6 +23,7 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "samples")
+    shutil.copytree(DOOR, tmp_path / "door")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in examples(page):
         run = subprocess.run([*RUNNERS[language], code], cwd=tmp_path, env=environment, capture_output=True, text=True)
