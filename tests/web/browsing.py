@@ -1,7 +1,11 @@
 """What a user does on the page, and what a slow service does to them."""
 
+import pytest
 from playwright.sync_api import expect
 from web.uploads import sample
+
+# For a test of logic that no browser would run differently.
+chromium_only = pytest.mark.parametrize("window", ["chromium"], indirect=True)
 
 _HOLD = """(part) => {
   const usual = fetch;

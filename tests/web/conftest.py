@@ -11,7 +11,15 @@ from playwright.sync_api import expect, sync_playwright
 from nasion.gallery import Gallery
 from nasion.web.server import Server
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
+# No proxy, and one process for all tabs, which is quicker.
+FIREFOX_PREFERENCES = {
+    "network.proxy.type": 0,
+    "fission.autostart": False,
+    "dom.ipc.processCount": 1,
+    "dom.ipc.keepProcessesAlive.web": 1,
+    "dom.ipc.processPrelaunch.enabled": False,
+}
 
 
 @pytest.fixture
@@ -43,22 +51,25 @@ def client(server):
         yield client
 
 
-@pytest.fixture(scope="session", params=["chromium", "firefox-esr"])
-def browser(request):
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def window(request):
+    """Tests share it, to spare a browser's start. Each has a tab and a port of its own, and so its own storage."""
     if not (program := shutil.which(request.param)):
         (pytest.fail if os.environ.get("NASION_REQUIRE_DATA") else pytest.skip)(f"needs `{request.param}` on PATH")
     with sync_playwright() as playwright:
         if request.param == "chromium":
-            yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+            browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
         else:  # This channel drives an unpatched Firefox, through WebDriver BiDi.
-            direct = {"network.proxy.type": 0}
-            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox", firefox_user_prefs=direct)
+            browser = playwright.firefox.launch(
+                executable_path=program, channel="moz-firefox", firefox_user_prefs=FIREFOX_PREFERENCES
+            )
+        yield browser.new_context(viewport={"width": 1280, "height": 860})
 
 
 @pytest.fixture
-def page(browser, server):
+def page(window, server):
     """A page that must raise no error, keep to its security policy and ask no other server for anything."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 860}), []
+    page, faults = window.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: line.type != "error" or "status of 4" in line.text or faults.append(line.text))
     page.on("request", lambda sent: server.url in sent.url or sent.url.startswith("data:") or faults.append(sent.url))

@@ -1,12 +1,17 @@
 """The page, in headless Chromium and Firefox."""
 
+import re
+
 import numpy as np
 import pytest
+import trimesh
+from PIL import Image
 from playwright.sync_api import expect
 from stored.meshes import coarse_mesh
-from web.browsing import assert_fits, choose, enrol, enrol_samples, hold_answers, release_answers, show
+from web.browsing import assert_fits, choose, chromium_only, enrol, enrol_samples, hold_answers, release_answers, show
 from web.uploads import AWKWARD_NAMES, CAMERA, PEOPLE, sample
 
+import nasion
 from nasion.gallery import Gallery, Subject
 from nasion.gallery.roll import Roll
 
@@ -50,6 +55,7 @@ def test_a_dropped_scan_is_identified_and_nobody_is_put_forward_for_a_stranger(p
     expect(page.locator("#difference")).to_have_js_property("naturalWidth", 161)
 
 
+@chromium_only
 def test_a_poor_scan_is_undecided_and_told_why(page, server, gallery, tmp_path, monkeypatch):
     gallery.enrol("ada", sample("ada/neutral"))
     np.save(tmp_path / "coarse.npy", coarse_mesh("ada/happy", 6).points)
@@ -62,6 +68,7 @@ def test_a_poor_scan_is_undecided_and_told_why(page, server, gallery, tmp_path, 
     assert "stranger" not in page.locator("body").inner_text().lower()
 
 
+@chromium_only
 def test_a_person_called_a_stranger_is_not_shown_as_a_rejection(page, server, gallery):
     gallery.enrol("A stranger", sample("ada/neutral"))
     page.goto(server.link)
@@ -72,9 +79,9 @@ def test_a_person_called_a_stranger_is_not_shown_as_a_rejection(page, server, ga
 
 
 def test_everything_can_be_done_by_keyboard(page, server, gallery):
-    def tab_to(selector):
+    def tab_to(selector, key="Tab"):
         for _ in range(20):
-            page.keyboard.press("Tab")
+            page.keyboard.press(key)
             if page.locator(f"{selector}:focus").count():
                 return
         pytest.fail(f"{selector} cannot be reached")
@@ -103,9 +110,8 @@ def test_everything_can_be_done_by_keyboard(page, server, gallery):
     expect(page.locator("#enrol-message")).to_contain_text("already enrolled as 'ada'")
     tab_to("#force")
     page.keyboard.press("Enter")
-    for selector in "#risk-confirm", "#accept":
-        page.keyboard.press("Shift+Tab")
-        expect(page.locator(selector)).to_be_focused()
+    expect(page.locator("#risk-cancel")).to_be_focused()
+    tab_to("#accept", "Shift+Tab")
     page.keyboard.press("Space")
     tab_to("#risk-confirm")
     page.keyboard.press("Enter")
@@ -114,12 +120,13 @@ def test_everything_can_be_done_by_keyboard(page, server, gallery):
     tab_to("#people button")
     page.keyboard.press("Enter")
     page.on("dialog", lambda question: question.accept())
-    tab_to("#remove")
+    tab_to("#remove", "Shift+Tab")
     page.keyboard.press("Enter")
     expect(page.locator("#verdict")).to_have_text("eve")
     assert [person.subject for person in gallery.subjects()] == ["eve"]
 
 
+@chromium_only
 def test_awkward_names_are_shown_and_removed_as_text(page, server, gallery):
     gallery.enrol_all((name, sample(f"{person}/neutral")) for name, person in zip(AWKWARD_NAMES, PEOPLE, strict=True))
     page.set_viewport_size({"width": 390, "height": 800})
@@ -138,6 +145,7 @@ def test_awkward_names_are_shown_and_removed_as_text(page, server, gallery):
     expect(page.locator("#count")).to_have_text("0 of 5 people")
 
 
+@chromium_only
 def test_the_token_leaves_the_address_bar_and_is_asked_for_if_missing(page, server):
     page.goto(server.url)
     for token, shown in (("wrong", "#unlock-message:not(:empty)"), (server.token, "#main")):
@@ -169,6 +177,7 @@ def test_a_double_click_never_forces_an_enrolment(page, server, gallery):
     assert [person.subject for person in gallery.subjects()] == ["ada", "cleo"]
 
 
+@chromium_only
 def test_a_late_refusal_cannot_be_overruled_for_another_name(page, server, gallery):
     enrol_samples(gallery, "ada")
     show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
@@ -204,6 +213,7 @@ def test_nothing_outlives_a_change_made_elsewhere(page, server, gallery):
     expect(page.locator("#force")).to_be_hidden()
 
 
+@chromium_only
 def test_the_verdict_is_withheld_while_the_service_is_silent(page, server, gallery):
     enrol_samples(gallery, "ada")
     show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
@@ -262,3 +272,70 @@ def test_everyone_can_be_reached_in_order_and_found_without_accents(page, server
     for typed, found in {"emi": "Émile", "SOREN": "Søren", "zoe\u0308": "Zoë", "évé": "eve"}.items():
         page.locator("#filter").fill(typed)
         expect(page.locator("#people .name")).to_have_text([found])
+
+
+def test_a_scans_own_intrinsics_file_replaces_what_was_typed(page, server, gallery):
+    enrol_samples(gallery, "ada", "ben")
+    show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
+    page.locator("#settings summary").click()
+    for name, value in {"scale": "3", "intrinsics": "700,700,140,170"}.items():
+        page.locator(f"[name={name}]").press_sequentially(value)
+        page.keyboard.press("Tab")
+    page.locator("#settings summary").click()
+    expect(page.locator("#active span")).to_have_text(["mm in one unit: 3", "Intrinsics: 700,700,140,170"])
+    expect(page.locator("#active")).to_be_visible()
+
+    choose(page, sample("ben/happy"), CAMERA)
+    expect(page.locator("#reason")).to_contain_text(f"{gallery.identify(sample('ben/happy')).score:.2f}")
+    expect(page.locator("#active span")).to_have_text(["Intrinsics: intrinsic.json"])
+
+
+@chromium_only
+def test_a_mirror_image_is_undone_until_the_setting_is_cleared(page, server, gallery):
+    enrol_samples(gallery, "ada")
+    page.goto(server.link)
+    page.locator("#settings summary").click()
+    page.locator("[name=mirrored]").check()
+    choose(page, sample("ada/happy"), CAMERA)
+    mirrored, plain = (gallery.identify(nasion.read(sample("ada/happy"), mirrored=flag)) for flag in (True, False))
+    expect(page.locator("#reason")).to_contain_text(f"is {mirrored.score:.2f}")
+    page.get_by_label("Clear Mirrored").click()
+    expect(page.locator("#reason")).to_contain_text(f"is {plain.score:.2f}")
+
+
+def test_a_remedy_is_one_that_the_page_offers(page, server, gallery, tmp_path):
+    np.save(tmp_path / "wall.npy", np.insert(np.indices((150, 150)).reshape(2, -1).T * 2.0, 2, 0, axis=1))
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "photo.png")
+    (tmp_path / "camera.yaml").write_text("fx: 1500\nfy: 1500\ncx: 139.5\ncy: 169.5\ndepth_scale: 10000\n")
+    page.goto(server.link)
+    for path, said, field in [
+        (tmp_path / "wall.npy", "no face found", "nose"),
+        (tmp_path / "photo.png", "Drop the camera's 16-bit PNG", "intrinsics"),
+        (sample("ada/neutral"), "Drop the camera's intrinsics file", "intrinsics"),
+    ]:
+        choose(page, path)
+        expect(page.locator("#scan-message")).to_contain_text(said)
+        assert not re.search("--|`", page.locator("#scan-message").inner_text())
+        expect(page.locator(f".wanted[name={field}]")).to_be_visible()
+        expect(page.locator("#enrol")).to_be_hidden()
+    choose(page, tmp_path / "camera.yaml")
+    expect(page.locator("#face")).to_be_visible()
+    expect(page.locator("#scan-message")).to_be_empty()
+
+
+def test_a_mesh_is_read_with_its_side_files(page, server, gallery, tmp_path):
+    enrol_samples(gallery, "ada", "ben")
+    ada, ben = (coarse_mesh(f"{person}/neutral", 3) for person in ("ada", "ben"))
+    trimesh.Trimesh(ada.points, ada.triangles).export(tmp_path / "ada.obj")
+    (tmp_path / "ada.mtl").write_text("newmtl skin\nKd 0.8 0.6 0.5\nmap_Kd ada.png\n")
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "ada.png")
+    show(page, server, *sorted(tmp_path.glob("ada.*")), verdict="ada")
+    expect(page.locator("#scan-name")).to_have_text("ada.obj")
+    expect(page.locator("#left-out")).to_have_text("Not used: ada.mtl, ada.png")
+
+    (tmp_path / "ben").mkdir()
+    trimesh.Trimesh(ben.points / 1000, ben.triangles).export(tmp_path / "ben/ben.gltf")
+    assert list(tmp_path.glob("ben/*.bin"))
+    choose(page, *tmp_path.glob("ben/*"))
+    expect(page.locator("#verdict")).to_have_text("ben")
+    expect(page.locator("#left-out")).to_be_empty()

@@ -55,6 +55,7 @@ function clear(...names) {
 const typedSettings = () => [...new FormData($("reading"))].filter(([, value]) => value.trim());
 
 function read() {
+  if (settings.intrinsics.value.trim()) camera = null; // A file that came later would have cleared them.
   showSettings();
   if (!scans.length) return;
   const files = [...scans.map((file) => ["scan", file]), ...buffers.map((file) => ["buffer", file])];
@@ -90,7 +91,6 @@ $("files").onchange = () => {
 };
 $("reading").onchange = ({ target: { name, value } }) => {
   // Of two settings that say the same thing, the later one stands.
-  if (value && name === "intrinsics") camera = null;
   if (value && name === "units") clear("scale");
   if (value && name === "scale") clear("units");
   read();
