@@ -21,6 +21,7 @@ async function keepLooking() {
     await pause((isPlaying ? LOOK_MS : IDLE_LOOK_MS) - (performance.now() - started));
   }
   isLooking = false;
+  endCapture("");
   showFrame({ visits: [] });
 }
 
