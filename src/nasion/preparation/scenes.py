@@ -19,7 +19,7 @@ from nasion.preparation.detection import (
     head_centre,
     is_new,
 )
-from nasion.preparation.screening import HEAD_MM, head_places, is_scene, points_around
+from nasion.preparation.screening import HEAD_MM, curved_part, head_places, is_scene, points_around
 from nasion.scan import Scan
 
 # A place may be anywhere on a head, so its nose may be this far away, and the rest of its face this far.
@@ -27,7 +27,8 @@ _NOSE_REACH_MM, _PLACE_REACH_MM = 140.0, 170.0
 _HEAD_REACH_MM = 135.0
 # A quick search tries this many guesses, if they have this much support. A face that is less than side on leads.
 _QUICK_GUESSES, _QUICK_SUPPORT = 3, 25.0
-_MAX_THOROUGH_PLACES = 64
+# If it finds nothing, this many of the nearest places are searched thoroughly.
+_MAX_THOROUGH = 8
 # A sensor sees nothing of a face that is turned more than about 105 degrees away.
 _MIN_FACING = -0.25
 
@@ -41,14 +42,16 @@ class Seen(NamedTuple):
 
 def search(scan: Scan) -> list[Seen]:
     """All the faces in a scan that are certain, or else the likeliest one, or none."""
-    is_whole = not is_scene(scan)
-    if is_whole or scan.nose is not None:
-        cloud = thin(scan) if is_whole else thin_points(points_around(scan, head_places(scan)[0], _PLACE_REACH_MM))
-        return [Seen(face, cloud) for face in find_faces(cloud, nose=scan.nose)]
-    places = head_places(scan)
-    return _search_each(scan, places, is_quick=True) or _search_each(
-        scan, places[:_MAX_THOROUGH_PLACES], is_quick=False
-    )
+    if not is_scene(scan):
+        cloud = thin(scan)
+    elif scan.nose is not None:
+        cloud = thin_points(points_around(scan, scan.nose, _PLACE_REACH_MM))
+    elif scan.depth is None:
+        cloud = thin_points(curved_part(scan))
+    else:
+        places = head_places(scan)
+        return _search_each(scan, places, is_quick=True) or _search_each(scan, places[:_MAX_THOROUGH], is_quick=False)
+    return [Seen(face, cloud) for face in find_faces(cloud, nose=scan.nose)]
 
 
 def search_at(scan: Scan, place: np.ndarray, known: Sequence[Found], *, is_quick: bool = True) -> Seen | None:

@@ -6,24 +6,28 @@ import numpy as np
 
 from nasion.geometry import neighbours
 from nasion.geometry.mesh import cover_with_points
+from nasion.geometry.rigid import inverse
 from nasion.geometry.voxels import voxel_means
 from nasion.jit import kernel
-from nasion.preparation.cloud import SPACING_MM
+from nasion.preparation.cloud import SPACING_MM, thin_points
+from nasion.preparation.detection import guesses
 from nasion.preparation.probing import MAX_SPACING_MM, round_in_image
 from nasion.scan import Scan
 
 # No part of a head is further than the first from its centre. One place stands for all others within the second.
 HEAD_MM, _APART_MM = 150.0, 125.0
+# A furnished room has up to a few dozen.
+_MAX_PLACES = 256
 # From corner to corner, a bust is smaller than this.
 _SCENE_MM = 1300.0
 
 # A cloud is thinned to cubes, whose normals are compared over the width of a face.
 _CUBE_MM, _NORMAL_MM, _FACE_MM = 20.0, 36.0, 80.0
 _MIN_CUBES_ON_FACE = 25
-# The least variance of those normals along any axis: 0 on planes, pipes and creases, and 0.1 or more on a face.
-_MIN_ROUNDNESS = 0.06
-# Of the points of a room, fewer than this share lie on anything round.
-_ROUND_IN_ROOM = 0.2
+# The least variance of those normals along any axis: 0 on planes, pipes and creases, and 0.03 or more on a face.
+_MIN_ROUNDNESS = 0.015
+# Of the points of a room, fewer than this share lie on anything as round as this.
+_ROUND_IN_ROOM, _HEAD_ROUNDNESS = 0.2, 0.03
 
 
 def is_scene(scan: Scan) -> bool:
@@ -34,7 +38,7 @@ def is_scene(scan: Scan) -> bool:
 def is_room(points: np.ndarray) -> bool:
     """Whether (n, 3) points lie mostly on flat things. If so they are not one head, whatever their scale."""
     _, counts, roundness = _roundness(points * np.float32(_SCENE_MM / extent_mm(points)))
-    return bool(counts @ (roundness > _MIN_ROUNDNESS / 2) < _ROUND_IN_ROOM * len(points))
+    return bool(counts @ (roundness > _HEAD_ROUNDNESS) < _ROUND_IN_ROOM * len(points))
 
 
 def sample_of(scan: Scan, n_points: int) -> np.ndarray:
@@ -57,8 +61,8 @@ def head_places(scan: Scan) -> np.ndarray:
     """(k, 3) points, one on each thing that may be a head and is measured finely enough, likeliest first."""
     if scan.nose is not None:
         return scan.nose[None]
-    points, places = _round_in_cloud(scan) if scan.depth is None else round_in_image(scan.depth), []
-    while len(points):
+    points, places = _voted_noses(scan) if scan.depth is None else round_in_image(scan.depth), []
+    while len(points) and len(places) < _MAX_PLACES:
         places.append(points[0])
         points = points[np.linalg.norm(points - points[0], axis=1) > _APART_MM]
     return np.array(places, float).reshape(-1, 3)
@@ -77,11 +81,19 @@ def points_around(scan: Scan, centre: np.ndarray, reach_mm: float) -> np.ndarray
     return np.concatenate([near, covered[len(scan.points) :]])
 
 
-def _round_in_cloud(scan: Scan) -> np.ndarray:
-    """The places at which a cloud or a mesh is curved both ways, roundest first."""
-    cubes, counts, roundness = _roundness(cover_with_points(scan.points, scan.triangles, _CUBE_MM / 2))
-    is_kept = (roundness > _MIN_ROUNDNESS) & (counts > (_CUBE_MM / MAX_SPACING_MM) ** 2)
-    return cubes[is_kept][np.argsort(-roundness[is_kept])]
+def curved_part(scan: Scan) -> np.ndarray:
+    """The (n, 3) points in a box around all that is curved both ways and measured finely enough."""
+    cubes, counts, roundness = _roundness(cover_with_points(scan.points, scan.triangles, _CUBE_MM / 4))
+    cubes = cubes[(roundness > _MIN_ROUNDNESS) & (counts > (_CUBE_MM / MAX_SPACING_MM) ** 2)]
+    if not len(cubes):
+        return cubes
+    least, most = cubes.min(axis=0), cubes.max(axis=0)
+    return points_around(scan, (least + most) / 2, float(np.max(most - least)) / 2 + HEAD_MM)
+
+
+def _voted_noses(scan: Scan) -> np.ndarray:
+    """A cloud has no pixels to probe, so only the votes can tell a head from the furniture."""
+    return np.array([inverse(pose)[:3, 3] for pose, _ in guesses(thin_points(curved_part(scan)))]).reshape(-1, 3)
 
 
 def _roundness(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
