@@ -16,8 +16,8 @@ from nasion.scan import Scan
 
 # No part of a head is further than the first from its centre. One place stands for all others within the second.
 HEAD_MM, _APART_MM = 150.0, 125.0
-# A furnished room has up to a few dozen.
-_MAX_PLACES = 256
+# A furnished room has up to a dozen, and a frame of noise thousands.
+_MAX_PLACES = 64
 # From corner to corner, a bust is smaller than this.
 _SCENE_MM = 1300.0
 
