@@ -121,7 +121,7 @@ def test_the_page_follows_each_visit(page, server, camera, gallery):
 def test_the_page_guides_the_first_enrolment(page, server, camera, gallery, monkeypatch):
     monkeypatch.setattr(Guide, "is_done", property(lambda guide: guide.n_frames >= 4))
     page.goto(server.link)
-    page.locator("#capture").dblclick()
+    page.locator("#capture").click()
     expect(page.locator("#prompt")).to_have_text("step in front of the sensor")
     camera.show("ada/neutral", 2)
     expect(page.locator("#prompt")).to_contain_text("turn a little")
