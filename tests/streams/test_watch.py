@@ -89,6 +89,13 @@ def test_a_visit_outlasts_empty_frames_and_a_stray_one_of_someone_else(gallery):
     assert [visit.frame for visit in reports if not visit.ended] == [0, 1, 2, 6, 7, 9, 10, 11]
 
 
+def test_a_lower_rate_also_makes_it_harder_to_take_over_a_visit(gallery):
+    first, second = door.standing("stranger", 2)
+    for fpir, is_fused in (0.01, True), (1e-30, False):
+        before, *_, after = watched(gallery.watch(fpir=fpir), [first, *door.empty(1), second])
+        assert (after.score != before.score) == is_fused
+
+
 def test_two_people_in_view_are_each_decided_where_they_stand(gallery):
     frames = map(door.side_by_side, door.standing("stranger", 6), door.standing("ben"))
     left, right = sorted(watched(gallery.watch(), frames)[-2:], key=lambda visit: visit.nose_tip_mm[0])

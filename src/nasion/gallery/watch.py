@@ -19,6 +19,8 @@ from nasion.streams.tracking import Sighting, Tracker
 
 # A face that cannot be used, as behind a mask, makes a visit once it has been seen this often.
 _REFUSALS_FOR_A_VISIT = 5
+# A stranger could also get a name by taking over its owner's visit. That is held to this share of `fpir`.
+_TAKEOVER_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,7 @@ class Watch:
 
     def _follow(self, sighting: Sighting) -> Iterator[Visit]:
         stay = self._stays.setdefault(sighting.track, _Stay(self._frame))
-        if successor := stay.take(sighting, self._frame):
+        if successor := stay.take(sighting, self._frame, self._roll.fpir):
             yield self._report(stay, ended=True)
             stay = self._stays[sighting.track] = successor
         if sighting.ended:
@@ -127,14 +129,14 @@ class _Stay:
     def is_visit(self) -> bool:
         return self.test is not None or self._n_refusals >= _REFUSALS_FOR_A_VISIT
 
-    def take(self, sighting: Sighting, frame: int) -> "_Stay | None":
+    def take(self, sighting: Sighting, frame: int, fpir: float) -> "_Stay | None":
         """Add what a frame showed. Returns the stay of someone else, if they have taken this person's place."""
         if sighting.face and self.test is None:
             self.test = SequentialTest(Evidence.of(sighting.face))
         elif sighting.face and (test := self.test):
             # A name that rests on one frame has no usual departure yet to hold the next one against.
             is_wary = not self.is_sure or (test.verdict == "named" and test.evidence.n_frames == 1)
-            evidence = test.evidence.add(sighting.face, wary=is_wary)
+            evidence = test.evidence.add(sighting.face, wary=is_wary, fmr=_TAKEOVER_SHARE * fpir)
             if evidence is not test.evidence and (test.verdict != "undecided" or evidence.is_unlike(test.evidence)):
                 successor = _Stay(frame + 1 - evidence.n_frames, SequentialTest(evidence))
                 successor._note(sighting)

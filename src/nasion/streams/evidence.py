@@ -15,7 +15,7 @@ from nasion.face import Face
 from nasion.preparation import prepare
 from nasion.preparation.fusion import Fusion, Layer
 from nasion.scan import Scan
-from nasion.streams.sameness import POOR_SHARE, Sameness, Witness
+from nasion.streams.sameness import POOR_SHARE, SAME_FMR, Sameness, Witness
 
 # The next look is due once the evidence has grown by this factor, or the frames have doubled or grown by this many.
 _EVIDENCE_GROWTH, _MOST_FRAMES_BETWEEN_LOOKS = 2.5, 45
@@ -70,10 +70,11 @@ class Evidence:
         has_grown = self._fusion.evidence >= _EVIDENCE_GROWTH * self.look.evidence
         return has_grown or n_fresh >= min(self.look.n_frames, _MOST_FRAMES_BETWEEN_LOOKS)
 
-    def add(self, face: Face, *, wary: bool = False) -> "Evidence":
+    def add(self, face: Face, *, wary: bool = False, fmr: float = SAME_FMR) -> "Evidence":
         """Take in the next face. Returns this evidence, or that of the held frames if they have gone their own way.
 
-        If `wary`, as after a gap, the face must be shown to be the same person's however near it lies.
+        If `wary`, as after a gap, the face must be shown to be the same person's however near it lies. At most
+        the share `fmr` of other people are taken for the same.
         """
         layer = Layer.of(face)
         departure_mm = self._fusion.departure_mm(layer)
@@ -81,9 +82,9 @@ class Evidence:
         is_suspect = wary or is_far or self.is_in_doubt
         # Until the second frame, the usual departure is only a guess.
         if is_suspect or self.n_frames == 1:
-            sameness = self._sameness(Witness.of(face))
+            sameness = self._sameness(Witness.of(face), fmr)
             if sameness == "other" or (sameness == "unsure" and is_suspect):
-                return self._hold(layer)
+                return self._hold(layer, fmr)
         self._accept([layer], departure_mm)
         return self
 
@@ -96,13 +97,13 @@ class Evidence:
         if self.n_frames > self.look.n_frames:
             self.look = self._new_look(otherwise=self.look.witness.face)
 
-    def _sameness(self, witness: Witness) -> Sameness:
+    def _sameness(self, witness: Witness, fmr: float) -> Sameness:
         """By the look, or else by the last frame that was fused, which is likelier to have the same expression."""
-        sameness = self.look.witness.sameness(witness)
+        sameness = self.look.witness.sameness(witness, fmr)
         if sameness == "same" or self.n_frames == 1:
             return sameness
         self._last_witness = self._last_witness or Witness.of(self._fusion.last.face)
-        return "same" if self._last_witness.sameness(witness) == "same" else sameness
+        return "same" if self._last_witness.sameness(witness, fmr) == "same" else sameness
 
     def _accept(self, layers: list[Layer], departure_mm: float) -> None:
         if math.isfinite(departure_mm):
@@ -111,14 +112,14 @@ class Evidence:
             self._fusion.add(layer)
         self._held, self._last_witness, self.is_in_doubt = [], None, False
 
-    def _hold(self, layer: Layer) -> "Evidence":
+    def _hold(self, layer: Layer, fmr: float) -> "Evidence":
         self._held.append(layer)
         self.is_in_doubt = True
         if len(self._held) not in _HELD_COUNTS:
             return self
         self.catch_up()
         theirs = Evidence(*self._held)
-        sameness = self._sameness(theirs.look.witness)
+        sameness = self._sameness(theirs.look.witness, fmr)
         if sameness == "same":
             self._accept(self._held, self._fusion.departure_mm(layer))
         elif sameness == "other":

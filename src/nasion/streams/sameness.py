@@ -14,7 +14,7 @@ from nasion.model import Model
 Sameness = Literal["same", "other", "unsure"]
 
 # Two faces are the same person's at a score that this share of lookalikes reach,
-_SAME_FMR = 0.003
+SAME_FMR = 0.003
 # and another's this far below `Method.owner_score`, which one in fifty of a person's own noisy frames falls short of.
 _OTHER_MARGIN = 3.0
 # Frames that are worth less than this share of the rest, as when the head has turned away, may fail to match by their
@@ -35,10 +35,13 @@ class Witness:
         template = judge().encode(face)
         return cls(face, template, judge().method.owner_score(face, template))
 
-    def sameness(self, other: "Witness") -> Sameness:
-        """A low score means another person only if one person's faces of these qualities would have done better."""
+    def sameness(self, other: "Witness", fmr: float = SAME_FMR) -> Sameness:
+        """A low score means another person only if one person's faces of these qualities would have done better.
+
+        A lower `fmr` asks for more before they count as the same.
+        """
         score = scores([self], [other]).item()
-        if score >= judge().calibration.threshold(_SAME_FMR):
+        if score >= judge().calibration.threshold(min(fmr, SAME_FMR)):
             return "same"
         return "other" if score < min(self.owner_score, other.owner_score) - _OTHER_MARGIN else "unsure"
 

@@ -49,7 +49,7 @@ def plan(
 
 def plan_door(people: Sequence[Person]) -> Collection:
     """The recording that comes with nasion: two of the sample people and their stranger walk up in turn."""
-    by_name, shots, first = dict(zip(SAMPLE_NAMES, people, strict=False)), [], 0
+    by_name, shots, first = dict(zip(SAMPLE_NAMES, people, strict=False)), list[Shot](), 0
     if len(by_name) < len(SAMPLE_NAMES):
         raise NasionError(f"the door layout needs {len(SAMPLE_NAMES)} people", "Leave out --people.")
     for name, expression, n_frames in _DOOR_VISITS:
