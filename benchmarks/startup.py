@@ -26,16 +26,12 @@ def total(values):
 
 total(numpy.ones(3))
 """
-# Runs a script with the two settings by which our command line speeds up Numba's start.
+# Runs a script with the rare garbage collection by which our command line speeds up Numba's start.
 TUNED = """
 import gc, runpy, sys
 
-def run():
-    runpy.run_path(sys.argv[1], run_name="__main__")
-
 gc.set_threshold(250_000)
-run.__code__ = run.__code__.replace(co_stacksize=1 << 15)
-run()
+runpy.run_path(sys.argv[1], run_name="__main__")
 gc.freeze()
 """
 

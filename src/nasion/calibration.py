@@ -1,4 +1,9 @@
-"""From an error rate to a threshold, through the impostor scores that a model was calibrated on."""
+"""From an error rate to a threshold, through the impostor scores that a model was calibrated on.
+
+Shipping, training and `Gallery.calibrate` set thresholds in one way. They are read off the impostor scores
+(`reached_by`) down to the lowest rate that so many pairs can measure (`supported_rate`). From there on they rise as a
+guide does (`Calibration.with_tail`). The guide is an earlier calibration where one fits, or else an exponential tail.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -12,11 +17,10 @@ from nasion.errors import ModelError
 DEFAULT_FMR = 0.001
 DEFAULT_FPIR = 0.01
 
-# A rate is read from the scores only where this many of them lie above it (the rule of 30).
-MIN_ERRORS = 30
+_MIN_ERRORS = 30
 _STEPS_PER_DECADE = 4
-# A calibration that is made from others is tabulated at these rates, and at theirs.
-_TABULATED_RATES = 10.0 ** (-np.arange(1, 49) / _STEPS_PER_DECADE)
+# Thresholds are tabulated at these rates. The last is enough to search ten thousand million people.
+RATES = 10.0 ** (-np.arange(1, 49) / _STEPS_PER_DECADE)
 _LOWEST_RATE = 1e-300
 
 
@@ -43,12 +47,22 @@ class Calibration:
             If a set is too small to show a tail at all.
         """
         n_pairs = min(len(scores) for scores in impostor_sets)
-        n_steps = math.floor(_STEPS_PER_DECADE * math.log10(max(n_pairs, 1) / (MIN_ERRORS * margin)))
-        if n_steps < 2:
+        rates = RATES[supported_rate(n_pairs) <= RATES / margin]
+        if len(rates) < 2:
             raise ModelError(f"{n_pairs} impostor pairs are too few to set a threshold", "Use more people.")
-        rates = 10.0 ** (-np.arange(1, n_steps + 1) / _STEPS_PER_DECADE)
-        tails = [np.quantile(scores, 1 - rates / margin, method="higher") for scores in impostor_sets]
-        return cls(tuple(rates.tolist()), tuple(just_above(np.max(tails, axis=0)).tolist()))
+        return cls.of(rates, np.max([reached_by(scores, rates / margin) for scores in impostor_sets], axis=0))
+
+    @classmethod
+    def of(cls, rates: np.ndarray, scores: np.ndarray) -> Self:
+        return cls(tuple(rates.tolist()), tuple(scores.tolist()))
+
+    @classmethod
+    def with_tail(
+        cls, measured: Callable[[np.ndarray], np.ndarray], edge: float, rise: np.ndarray, rates: np.ndarray = RATES
+    ) -> Self:
+        """Thresholds that lie `rise` above the one at the rate `edge`, and never below what was `measured`."""
+        at_edge, *scores = measured(np.append(edge, rates))
+        return cls.of(rates, np.maximum(at_edge + rise, scores))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -69,6 +83,9 @@ class Calibration:
         start = max(0, len(decades) - 1 - _STEPS_PER_DECADE)
         slope = (self.scores[-1] - self.scores[start]) / (decades[-1] - decades[start])
         return float(self.scores[-1] + slope * (wanted - decades[-1]))
+
+    def thresholds(self, rates: np.ndarray = RATES) -> np.ndarray:
+        return np.array([self.threshold(rate) for rate in rates])
 
     def search_threshold(self, n_subjects: int, fpir: float = DEFAULT_FPIR, fmr: float = DEFAULT_FMR) -> float:
         """The score that a share `fpir` of strangers reach against any of `n_subjects`; at least `threshold(fmr)`."""
@@ -97,11 +114,18 @@ class Calibration:
         return self._raised_to(other.threshold, other.rates)
 
     def _raised_to(self, threshold: Callable[[float], float], rates: tuple[float, ...]) -> "Calibration":
-        rates = tuple(sorted({*_TABULATED_RATES.tolist(), *self.rates, *rates}, reverse=True))
-        own, others = np.array([[self.threshold(rate), threshold(rate)] for rate in rates]).T
-        return self if np.all(own >= others) else Calibration(rates, tuple(np.maximum(own, others).tolist()))
+        every_rate = np.union1d(RATES, [*self.rates, *rates])[::-1]
+        own, others = self.thresholds(every_rate), np.array([threshold(rate) for rate in every_rate])
+        return self if np.all(own >= others) else Calibration.of(every_rate, np.maximum(own, others))
 
 
-def just_above(scores: np.ndarray) -> np.ndarray:
-    """The lowest thresholds that these scores do not reach: a score equal to its threshold is a match."""
+def supported_rate(n_pairs: float) -> float:
+    """The lowest false match rate that so many pairs can measure: that of 30 errors (the rule of 30), or else 1."""
+    return _MIN_ERRORS / max(n_pairs, _MIN_ERRORS)
+
+
+def reached_by(impostor_scores: np.ndarray, rates: float | np.ndarray) -> np.ndarray:
+    """The lowest thresholds that no more than these shares of the scores reach."""
+    scores = np.quantile(impostor_scores, 1 - rates, method="higher")
+    # A score that equals its threshold is a match.
     return np.nextafter(scores.astype(np.float32), np.float32(np.inf)).astype(np.float64)

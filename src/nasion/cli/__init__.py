@@ -47,9 +47,6 @@ def main() -> None:
     # Loading Numba makes very many lasting objects. Searching them for garbage, again and again and once more at the
     # exit, would take a fifth of a short command's time.
     gc.set_threshold(250_000)
-    # Before 3.13, CPython maps and unmaps memory for every call that crosses the edge of a 16 KB chunk of its stack
-    # (gh-142183). Where that edge falls in Numba's imports, it adds up to 0.3 s. A large frame opens a large chunk.
-    _run.__code__ = _run.__code__.replace(co_stacksize=1 << 15)
     status = _run()
     gc.freeze()
     sys.exit(status)

@@ -4,10 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, MIN_ERRORS, Calibration, just_above
+from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, RATES, Calibration, reached_by, supported_rate
 from nasion.errors import DatasetError, ScanError
 from nasion.gallery.names import visible
 from nasion.methods.batches import each_template
@@ -20,7 +21,6 @@ logger = logging.getLogger(__name__)
 MAX_SCANS = 4000
 # The highest of 19 resamples is a one-sided 95% bound.
 _N_RESAMPLES = 19
-_RATES = 10.0 ** -np.arange(0.25, 10, 0.25)
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,14 @@ def calibrate(
     scores = model.method.compare(templates, templates)
     # More scans of the same two people say little that is new, so only pairs of people count.
     n_subjects = int(labels.max()) + 1
-    supported = MIN_ERRORS / (n_subjects * (n_subjects - 1) / 2)
+    supported = supported_rate(n_subjects * (n_subjects - 1) / 2)
 
-    rates = np.union1d(_RATES, [fmr, min(fmr, supported)])[::-1]
-    default = np.array([model.calibration.threshold(rate) for rate in rates])
-    measured = _upper_quantiles(scores, labels, rates)
     # Past the last rate that is measured, scores are taken to rise as they do in the model's own calibration.
-    last = np.flatnonzero(rates == min(fmr, supported))[0]
-    measured[last:] = measured[last] + (default[last:] - default[last])
-    chosen = measured if force else np.maximum(measured, default)
-    calibration = Calibration(tuple(rates.tolist()), tuple(chosen.tolist()))
+    edge, default = min(fmr, supported), model.calibration
+    rates = np.union1d(RATES, [fmr, edge])[::-1]
+    rise = np.where(rates < edge, default.thresholds(rates) - default.threshold(edge), -np.inf)
+    measured = Calibration.with_tail(partial(_upper_quantiles, scores, labels), edge, rise, rates)
+    calibration = measured if force else measured.at_least(default)
 
     threshold = calibration.threshold(fmr)
     matches, same = scores >= np.float64(threshold), labels[:, None] == labels
@@ -76,8 +74,8 @@ def calibrate(
         fmr=fmr,
         supported_fmr=supported if supported < 1 else None,
         threshold=threshold,
-        measured_threshold=measured[rates == fmr].item(),
-        default_threshold=model.calibration.threshold(fmr),
+        measured_threshold=measured.threshold(fmr),
+        default_threshold=default.threshold(fmr),
         observed_fmr=matches[~same].mean().item(),
         observed_fnmr=1 - genuine.mean().item() if len(genuine) else None,
         n_subjects=n_subjects,
@@ -135,5 +133,4 @@ def _upper_quantiles(scores: np.ndarray, labels: np.ndarray, rates: np.ndarray) 
     for people in rng.integers(len(counts), size=(_N_RESAMPLES, len(counts))):
         samples.append(by_subject[starts[people] + rng.integers(counts[people])])
     impostors = (scores[np.ix_(rows, rows)][labels[rows, None] != labels[rows]] for rows in samples)
-    highest = np.max([np.quantile(some, 1 - rates, method="higher") for some in impostors if len(some)], axis=0)
-    return just_above(highest)
+    return np.max([reached_by(some, rates) for some in impostors if len(some)], axis=0)

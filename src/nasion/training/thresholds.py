@@ -10,10 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nasion.calibration import MIN_ERRORS, Calibration, just_above
+from nasion.calibration import RATES, Calibration, reached_by, supported_rate
 
-# Four steps to a decade, down to the rate for searching a hundred million people.
-_RATES = 10.0 ** (-np.arange(1, 41) / 4)
 # An extrapolated threshold aims at this many times fewer false matches than asked.
 _MARGIN = 2
 # With very few people, the tail is this share of their pairs.
@@ -41,16 +39,15 @@ class Trial:
 
     @property
     def supported_fmr(self) -> float:
-        """The lowest false match rate that these pairs can measure, by the rule of 30."""
-        return min(1.0, MIN_ERRORS / self.n_strangers)
+        """The lowest false match rate that these pairs can measure."""
+        return supported_rate(self.n_strangers)
 
     @property
     def tail_rate(self) -> float:
         return min(self.supported_fmr, _WIDEST_TAIL)
 
     def reached_by(self, rates: float | np.ndarray) -> np.ndarray:
-        """The scores that these shares of the impostor pairs reach."""
-        return np.quantile(self.impostor, 1 - rates, method="higher")
+        return reached_by(self.impostor, rates)
 
 
 def recalibrated(trial: Trial, shipped_trial: Trial, shipped: Calibration) -> Calibration:
@@ -59,16 +56,15 @@ def recalibrated(trial: Trial, shipped_trial: Trial, shipped: Calibration) -> Ca
     On the same scale, none is below the shipped one, however low these strangers score. That one also keeps
     out scans which are poorer than any here, and whose scores are neither high nor low.
     """
-    before, rate = np.array([shipped.threshold(fmr) for fmr in _RATES]), trial.tail_rate
-    stretch = trial.impostor.std() / shipped_trial.impostor.std()
+    edge, stretch = trial.tail_rate, trial.impostor.std() / shipped_trial.impostor.std()
     if np.corrcoef(trial.impostor, shipped_trial.impostor)[0, 1] < _ADAPTED_CORRELATION:
-        return extrapolated(trial, floor=before if stretch > _SHRUNK else -np.inf)
+        return extrapolated(trial).at_least(shipped) if stretch > _SHRUNK else extrapolated(trial)
     # Stay as far above these strangers as the shipped thresholds were, or were meant to be.
-    level = min(float(shipped_trial.reached_by(rate)), shipped.threshold(rate))
-    return _at_least_measured(np.maximum(trial.reached_by(rate) + stretch * (before - level), before), trial)
+    level = min(float(shipped_trial.reached_by(edge)), shipped.threshold(edge))
+    return Calibration.with_tail(trial.reached_by, edge, stretch * (shipped.thresholds() - level)).at_least(shipped)
 
 
-def extrapolated(trial: Trial, floor: np.ndarray | float = -np.inf) -> Calibration:
+def extrapolated(trial: Trial) -> Calibration:
     """Thresholds from an exponential tail, which falls more slowly than Gaussian or bounded scores do.
 
     The tail's length is itself uncertain. If k values exceed a level by m on average, the next that exceeds it
@@ -77,10 +73,5 @@ def extrapolated(trial: Trial, floor: np.ndarray | float = -np.inf) -> Calibrati
     n_above = math.ceil(trial.tail_rate * len(trial.impostor))
     start, *above = np.sort(trial.impostor)[-n_above - 1 :]
     k = trial.tail_rate * trial.n_strangers
-    lengths = k * ((_MARGIN * trial.tail_rate / _RATES) ** (1 / k) - 1)
-    return _at_least_measured(np.maximum(start + (np.mean(above) - start) * lengths, floor), trial)
-
-
-def _at_least_measured(scores: np.ndarray, trial: Trial) -> Calibration:
-    measured = just_above(trial.reached_by(_RATES))
-    return Calibration(tuple(_RATES.tolist()), tuple(np.maximum(scores, measured).tolist()))
+    lengths = k * ((_MARGIN * trial.tail_rate / RATES) ** (1 / k) - 1)
+    return Calibration.with_tail(trial.reached_by, trial.tail_rate, (np.mean(above) - start) * lengths)
