@@ -61,7 +61,8 @@ def head_places(scan: Scan) -> np.ndarray:
     """(k, 3) points, one on each thing that may be a head and is measured finely enough, likeliest first."""
     if scan.nose is not None:
         return scan.nose[None]
-    points, places = _voted_noses(scan) if scan.depth is None else round_in_image(scan.depth), []
+    points = _voted_noses(scan) if scan.depth is None else round_in_image(scan.depth)
+    places: list[np.ndarray] = []
     while len(points) and len(places) < _MAX_PLACES:
         places.append(points[0])
         points = points[np.linalg.norm(points - points[0], axis=1) > _APART_MM]

@@ -103,7 +103,8 @@ def _is_layered(face: np.ndarray) -> bool:
 
 def _depths_under_skin(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far each point lies under the foremost in its cell, over the cloud's error, and that cell."""
-    cell_mm = max(math.sqrt(_POINTS_IN_CELL * _FACE_AREA_MM2 / max(np.count_nonzero(_is_in_face(points)), 1)), 1.5)
+    n_in_face = max(int(np.count_nonzero(_is_in_face(points))), 1)
+    cell_mm = max(math.sqrt(_POINTS_IN_CELL * _FACE_AREA_MM2 / n_in_face), 1.5)
     side = int(2 * _REACH_MM / cell_mm) + 4
     cols, rows = ((points[:, axis] + _REACH_MM) / np.float32(cell_mm) + 1 for axis in (0, 1))
     cells, heights = np.rint(rows).astype(np.intp) * side + np.rint(cols).astype(np.intp), points[:, 2]
