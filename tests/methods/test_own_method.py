@@ -150,7 +150,10 @@ def test_it_fuses_with_a_built_in_method(crowd, folder):
         nasion.Model.load("fused.model")
     loaded = nasion.Model.load("fused.model", "regions+mine:Relief")
     assert (loaded.fingerprint, loaded.method.parts[1].step) == (model.fingerprint, 6)
-    assert nasion.compare(ADA, ADA, model=loaded) and not nasion.compare(ADA, BEN, model=loaded)
+    # Thirty people give a fusion a threshold that is too strict for anyone, as training warns.
+    smiling, stranger = (nasion.compare(ADA, probe, model=loaded) for probe in (ADA_HAPPY, BEN))
+    assert smiling.score == nasion.compare(ADA, ADA_HAPPY, model=model).score
+    assert smiling.score > stranger.score and not stranger.match
 
 
 @pytest.mark.parametrize("entry", ["relief = mine:Relief", "Relief = mine:Relief"])
