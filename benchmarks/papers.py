@@ -1,11 +1,12 @@
-"""The figures of docs/lei.md, lin.md and fusion.md: `python benchmarks/papers.py DATA CACHE [shipped|lei|lin ...]`.
+"""The figures of docs/lei.md, lin.md and fusion.md: `python benchmarks/papers.py DATA CACHE [TABLE ...]`.
 
 DATA holds `practice/` and `lookalikes/`, whose manifests have the column `condition`, and CACHE keeps their faces.
+A TABLE is `shipped`, `fusions`, `lei` or `lin`; without any, all are printed.
 Rates are in per cent, with 95% intervals from resampling people. A scan that is refused counts as a miss.
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,31 +29,39 @@ from nasion.methods.lin import Lin
 from nasion.methods.lin import method as lin_method
 
 FMR = 0.001
-SHIPPED = [(name, preparation) for name in ("lei", "lin") for preparation in ("default", "paper")]
-FUSIONS = [(name, "default") for name in ("regions", "regions+lin", "regions+lin+lei", "lin+lei")]
 
 
 def shipped(data: Path, cache: Path) -> None:
+    at_threshold(data, cache, ("lei", "lin"), ("neutral", "expression", "turned", "camera"))
+
+
+def fusions(data: Path, cache: Path) -> None:
+    at_threshold(data, cache, ("regions", "regions+lin", "regions+lin+lei", "lin+lei"), ("expression",))
+
+
+def at_threshold(data: Path, cache: Path, names: Sequence[str], kinds: Sequence[str]) -> None:
     """One neutral scan of each person is enrolled, and compared with probes of each kind."""
     practice, lookalikes, rows = open_dataset(data / "practice"), open_dataset(data / "lookalikes"), []
-    for name, preparation in SHIPPED + FUSIONS:
-        model = nasion.Model.shipped(name, preparation)
+    for name in names:
+        model = nasion.Model.shipped(name)
         method, threshold = model.method, model.calibration.threshold()
-        templates = encoded(method, cached_faces(practice.entries, preparation, cache))
-        for kind in ("neutral", "expression", "turned", "camera") if name in ("lei", "lin") else ("expression",):
+        templates = encoded(
+            method, cached_faces(with_conditions(practice, "gallery", *kinds).entries, "default", cache)
+        )
+        for kind in kinds:
             protocol = choose_protocol(with_conditions(practice, "gallery", kind), "roles")
             found = measure(score_protocol(method, protocol, templates), threshold=threshold)
             rates = found.identification.rank[1], found.verification.vr[FMR]
             accepted = found.verification.at_threshold.frr.complement()
-            rows.append([f"`{name}`", preparation, kind, *map(cell, (*rates, accepted)), ""])
-        templates = encoded(method, cached_faces(lookalikes.entries, preparation, cache))
+            rows.append([f"`{name}`", kind, *map(cell, (*rates, accepted)), ""])
+        templates = encoded(method, cached_faces(lookalikes.entries, "default", cache))
         found = measure(
             score_protocol(method, choose_protocol(lookalikes, "all-pairs"), templates), threshold=threshold
         )
         errors = found.verification.at_threshold
         rates = cell(found.verification.vr[FMR]), cell(errors.frr.complement()), cell(errors.fmr, 2)
-        rows.append([f"`{name}`", preparation, "lookalikes", "", *rates])
-    print_table(["Method", "Preparation", "Probes", "Rank-1", "VR", "Accepted", "FMR"], rows)
+        rows.append([f"`{name}`", "lookalikes", "", *rates])
+    print_table(["Method", "Probes", "Rank-1", "VR", "Accepted", "FMR"], rows)
 
 
 def lei(data: Path, cache: Path) -> None:
@@ -126,6 +135,6 @@ def cell(rate: Rate, n_digits: int = 1) -> str:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (shipped, lei, lin)}
+    tables = {table.__name__: table for table in (shipped, fusions, lei, lin)}
     for wanted in sys.argv[3:] or tables:
         tables[wanted](*map(Path, sys.argv[1:3]))
