@@ -233,24 +233,14 @@ def test_what_was_not_measured_does_not_change_the_template(faces, settings):
     np.testing.assert_array_equal(Lei(**settings).encode(refilled), Lei(**settings).encode(holed))
 
 
-def test_small_holes_are_interpolated_the_papers_patches_kept_and_wide_gaps_left_empty(faces):
+def test_holes_are_interpolated_but_the_papers_patches_are_kept_and_nothing_beyond_its_crop(faces):
     x, y = pixel_positions()
-    small, wide, whole = np.hypot(x - 15, y - 45) < 5, y > 60, np.ones_like(faces[0].measured)
-    holed = replace(faces[0], measured=whole & ~small & ~wide)
-    surface = own_surface(holed)
-    assert np.median(np.abs(surface - holed.depth)[small]) < 1
-    assert np.isnan(surface[wide]).all()
-    np.testing.assert_array_equal(own_surface(replace(holed, interpolated=small))[small], holed.depth[small])
-
-
-def test_a_gap_leaves_little_of_its_shape_in_fixed_bins(faces):
-    def apart(first, second):
-        return np.linalg.norm(Lei().encode(first) - Lei().encode(second))
-
-    gap = pixel_positions()[1] > 55
-    holed = [replace(face, measured=face.measured & ~gap) for face in faces[:6]]
-    to_self = np.mean([apart(face, own) for face, own in zip(faces, holed, strict=False)])
-    assert to_self < np.mean([apart(holed[place - 1], holed[place]) for place in range(6)])
+    hole, beyond = np.hypot(x - 12, y - 15) < 6, y > 60
+    holed = replace(faces[0], measured=faces[0].measured & ~hole & ~beyond)
+    assert np.median(np.abs(own_surface(holed) - holed.depth)[hole]) < 1
+    as_published = own_surface(replace(holed, interpolated=hole))
+    np.testing.assert_array_equal(as_published[hole], holed.depth[hole])
+    assert np.isnan(as_published[beyond]).all()
 
 
 def test_as_published_the_histograms_are_plain_counts_that_ignore_the_size(faces):
@@ -262,7 +252,7 @@ def test_as_published_the_histograms_are_plain_counts_that_ignore_the_size(faces
 
 @pytest.mark.parametrize("settings", [{}, AS_PUBLISHED], ids=str)
 def test_a_face_with_no_seed_in_a_region_has_a_finite_template(faces, settings):
-    masked = replace(faces[0], measured=faces[0].measured & (pixel_positions()[1] > 0))
+    masked = replace(faces[0], measured=faces[0].measured & (pixel_positions()[1] > 0), interpolated=region_mask("R"))
     assert np.isfinite(Lei(regions="N", **settings).encode(masked)).all()
 
 

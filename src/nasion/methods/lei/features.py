@@ -5,21 +5,18 @@ Each triangle has the nose tip, at the origin, and two seed points as its corner
 - Every pair of seeds is used once, as its count in 3.3.2 implies, so nothing is random.
 - The line of feature N runs from the earlier seed to the later, so that it tells a rise from a fall.
 - Three corners in a line have no circle. Their radius is very large and finite, and lands in the last bin.
-- A seed where the scan has no surface is in no triangle.
+- A seed where the scan has no surface is in no triangle, and the counts are scaled to their usual total.
 
 The paper's bins span each scan's own extremes, and hold plain counts. Our variant has fixed ranges, which keep the
 face's size, and the square root of each count, so that full and nearly empty bins are about equally noisy.
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
-from nasion.geometry.filters import fill_holes
 from nasion.jit import kernel
 from nasion.methods.lei.regions import seed_points
-from nasion.preparation.morphable_model import morphable_model, render_depth
 
 FEATURES = {
     "A": "angle at the nose tip",
@@ -51,25 +48,11 @@ def describe(surface: np.ndarray, region: str, n_bins: int, ranges: str, counts:
 
     `ranges` is one of `RANGES`, and `counts` one of `COUNTS`.
     """
-    bounds = np.array(FIXED_RANGES[region]) if ranges == "fixed" else None
-
-    def counted(seeds: np.ndarray, scale: float = 1.0) -> np.ndarray:
-        found = (scale * histograms(seeds, n_bins, bounds)).astype(np.float32)
-        return np.sqrt(found) if counts == "root" else found
-
-    seeds = seed_points(surface, region)
-    is_there = np.isfinite(seeds[:, 2])
-    if bounds is None or is_there.all():
-        return counted(seeds[is_there], math.comb(len(seeds), 2) / max(math.comb(is_there.sum(), 2), 1))
-    # A gap would leave its own shape in the histograms, and two people who share it would look alike. In fixed bins
-    # that shape can be taken out: it is what the same gap does to the mean face.
-    usual = seed_points(_mean_face(), region)
-    return counted(seeds[is_there]) + counted(usual) - counted(usual[is_there])
-
-
-@cache
-def _mean_face() -> np.ndarray:
-    return fill_holes(render_depth(morphable_model().mean))
+    seeds, bounds = seed_points(surface, region), np.array(FIXED_RANGES[region]) if ranges == "fixed" else None
+    present = seeds[np.isfinite(seeds[:, 2])]
+    to_usual_total = math.comb(len(seeds), 2) / max(math.comb(len(present), 2), 1)
+    found = (to_usual_total * histograms(present, n_bins, bounds)).astype(np.float32)
+    return np.sqrt(found) if counts == "root" else found
 
 
 def histograms(seeds: np.ndarray, n_bins: int, ranges: np.ndarray | None) -> np.ndarray:

@@ -18,13 +18,15 @@ from nasion.methods.base import Method
 from nasion.methods.lei import closed_set
 from nasion.methods.lei.features import describe
 from nasion.methods.lei.open_set import Background, Enrolled
-from nasion.methods.lei.regions import own_surface, seed_points
+from nasion.methods.lei.regions import measured_share, own_surface
 from nasion.methods.lei.settings import Settings
 from nasion.methods.sharpness import sharpness
 
-# Blur and gaps make everybody more alike. A scan's penalty is these times the sharpness that it lacks, and times minus
-# the logarithm of the share of seeds that it has. Tuned on simulated lookalikes.
-_BLUR_PENALTY, _GAP_PENALTY = 1.8, 0.5
+# Blur and gaps make everybody more alike. A scan's penalty is this times the sharpness that it lacks.
+_BLUR_PENALTY = 1.8
+# If it has less than this share of its seeds measured, it also pays this times the logarithm of how many times less.
+# Tuned so that simulated lookalikes who share a gap score no higher.
+_ENOUGH_MEASURED, _GAP_PENALTY = 0.75, 0.7
 
 
 class Lei(Method):
@@ -52,7 +54,7 @@ class Lei(Method):
         return OpenSetLei(backgrounds, **asdict(self.settings))
 
     def encode(self, face: Face) -> np.ndarray:
-        return self._describe(own_surface(face))
+        return self._describe(face)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:
         remedy = "Train a model with `nasion train --method lei`, and pass it as --model."
@@ -79,8 +81,8 @@ class Lei(Method):
         kind = untrained.settings.classifier
         return OpenSetLei([Background.from_arrays(own, kind) for own in untrained._arrays_by_part(arrays)], **settings)
 
-    def _describe(self, surface: np.ndarray) -> np.ndarray:
-        settings = self.settings
+    def _describe(self, face: Face) -> np.ndarray:
+        settings, surface = self.settings, own_surface(face)
         how = settings.n_bins, settings.ranges, settings.counts
         return settings.concatenate([describe(surface, region, *how) for region in settings.regions.split("+")])
 
@@ -88,7 +90,7 @@ class Lei(Method):
         labels = _checked(labels)
         if labels.max() == 0:
             raise ModelError("lei cannot learn from one person", "Train it on more people.")
-        return self._parts(np.stack([self._describe(own_surface(face)) for face in faces])), labels
+        return self._parts(np.stack([self._describe(face) for face in faces])), labels
 
     def _parts(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) as (n_parts, n, d / n_parts)."""
@@ -118,10 +120,10 @@ class OpenSetLei(Lei):
         return OpenSetLei(backgrounds, **asdict(self.settings))
 
     def encode(self, face: Face) -> np.ndarray:
-        surface = own_surface(face)
-        vectors = [own.scaling(part)[0] for own, part in self._with_backgrounds(self._describe(surface)[None])]
-        shares = [np.isfinite(seed_points(surface, region)[:, 2]).mean() for region in self.settings.regions.split("+")]
-        penalty = _BLUR_PENALTY * (1 - sharpness(face)) - _GAP_PENALTY * np.log(max(np.mean(shares), 0.01))
+        descriptor = self._describe(face)
+        vectors = [own.scaling(part)[0] for own, part in self._with_backgrounds(descriptor[None])]
+        shortfall = np.clip(measured_share(face, self.settings.regions.split("+")) / _ENOUGH_MEASURED, 0.01, 1)
+        penalty = _BLUR_PENALTY * (1 - sharpness(face)) - _GAP_PENALTY * np.log(shortfall)
         return np.concatenate([*vectors, [penalty]], dtype=np.float32)
 
     def compare(self, references: np.ndarray, probes: np.ndarray) -> np.ndarray:

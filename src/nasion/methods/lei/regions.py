@@ -1,31 +1,36 @@
 """The three facial regions and their seed points (Lei et al., section 3.2).
 
 The paper shows its masks only as a picture. Ours are boxes in mm from the nose tip, drawn so that they lie inside
-the 80 mm crop on the mean face. Every scan has the same seeds, but for those where it has no surface.
+the 80 mm crop on the mean face. Every scan has the same seeds, but for any beyond the paper's crop.
 """
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
 from nasion.face import Face, pixel_positions
-from nasion.geometry.filters import blur, fill_holes
+from nasion.geometry.filters import fill_holes
+from nasion.preparation.morphable_model import morphable_model, render_depth
 
 REGIONS = {"N": "non-rigid (mouth)", "S": "semi-rigid (eyes and forehead)", "R": "rigid (nose)"}
 
-# A pixel is in a small hole if most of a Gaussian this wide around it is surface. Holes as large as an eye are.
-_SURROUNDINGS_MM = 7.0
-
 
 def own_surface(face: Face) -> np.ndarray:
-    """The face's depth as far as its own scan gives it, and NaN elsewhere.
+    """The face's depth from its own measured pixels alone. NaN means that a seed there is left out.
 
-    The paper interpolates its holes from their rims. What the default preparation filled in from its model is therefore
-    put aside: small holes are interpolated afresh, and hair, wide gaps and whatever is beyond the crop stay empty.
+    The paper's preparation has interpolated its holes already, and nothing beyond its crop counts. The default one
+    fills holes and hair from its fitted model, which is put aside: they are interpolated from their rims, as heights
+    above the mean face so that a hole beside the nose keeps the nose's slope.
     """
-    known = face.measured if face.interpolated is None else face.measured | face.interpolated
-    patched = fill_holes(np.where(known, face.depth, np.float32(np.nan)))
-    return np.where(known | (blur(known, _SURROUNDINGS_MM) > 0.5), patched, np.float32(np.nan))
+    if face.interpolated is not None:
+        return np.where(face.measured | face.interpolated, face.depth, np.float32(np.nan))
+    return np.where(face.measured, face.depth, _mean_face() + fill_holes(face.measured_depth - _mean_face()))
+
+
+def measured_share(face: Face, regions: Iterable[str]) -> float:
+    """The share of these regions' seeds that were measured."""
+    return float(np.concatenate([face.measured.take(_seeds(region)[0]) for region in regions]).mean())
 
 
 def region_mask(region: str) -> np.ndarray:
@@ -49,3 +54,8 @@ def _seeds(region: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     x, y = pixel_positions()
     pixels = np.flatnonzero(region_mask(region) & (x % 2 == 1) & (y % 2 == 1))
     return pixels, x.take(pixels), y.take(pixels)
+
+
+@cache
+def _mean_face() -> np.ndarray:
+    return fill_holes(render_depth(morphable_model().mean))
