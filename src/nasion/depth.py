@@ -121,7 +121,7 @@ class DepthImage:
 
     def shrunk(self, factor: int) -> Self:
         """A pixel for each square of `factor` by `factor`: its first measured depth in mm, or else infinity."""
-        depths = np.empty([-(-length // factor) for length in self.steps.shape], np.float32)
+        depths = np.full([-(-length // factor) for length in self.steps.shape], np.inf, np.float32)
         _shrink(self.steps, np.float32(self.step_mm), np.float32(self.limit), factor, depths)
         return replace(self, steps=depths, step_mm=1.0, camera=self.camera.resized(1 / factor))
 
@@ -210,7 +210,6 @@ def _unproject(
 
 @kernel
 def _shrink(steps: np.ndarray, step_mm: np.float32, limit: np.float32, factor: int, depths: np.ndarray) -> None:
-    depths.fill(np.inf)
     for row in range(steps.shape[0] - 1, -1, -1):
         line = depths[row // factor]
         for first in range(factor - 1, -1, -1):

@@ -51,6 +51,10 @@ def test_sparse_unknowns_are_reweighted_as_in_plain_numpy(seed):
     assert (given_stiffness == 1).all()
 
 
+def test_equations_that_are_not_positive_definite_have_no_solution():
+    assert np.isnan(least_squares(-2 * np.eye(3, dtype=np.float32), np.ones(2), np.zeros(2))).all()
+
+
 @given(seeds)
 def test_voxel_means_agree_with_grouping_by_cube(seed):
     points = cloud(seed)

@@ -29,7 +29,9 @@ def test_vertices_and_their_normals():
     shape = morphable_model()
     coefficients = np.random.default_rng(0).normal(size=shape.modes.shape[2])
     vertices = shape.vertices(coefficients)
-    np.testing.assert_allclose(vertices, shape.mean + shape.modes @ coefficients, atol=1e-3)
+    for n_used in 0, 1, 12, len(coefficients):
+        first = coefficients * (np.arange(len(coefficients)) < n_used)
+        np.testing.assert_allclose(shape.vertices(first), shape.mean + shape.modes @ first, atol=1e-3)
 
     down, across = np.gradient(vertices[:N_GRID_VERTICES].reshape(*GRID, 3), axis=(0, 1))
     inner = np.cross(down, across)[1:-1, 1:-1]
@@ -93,20 +95,19 @@ def test_agreement_is_the_share_of_close_points_on_each_part(cloud):
     assert confidence._agreement(fitted, tolerance_mm=0.4) == pytest.approx(expected, rel=1e-4)
 
 
-def test_the_open_mouth_is_where_the_rows_below_the_nose_are_stretched():
+def test_the_open_mouth_is_found_between_the_lips_and_not_on_a_face_at_rest():
     mean, vertices = morphable_model().mean, rest.fitted_vertices(prepare(SAMPLES / "ada/surprise.png"))
-    vertices[N_GRID_VERTICES - 5, 1] -= 4
-    marked = np.ones(N_GRID_VERTICES, np.float32)
-    resample._mark_open_mouth(mean, vertices, marked)
-    stretch = np.gradient((mean - vertices)[:N_GRID_VERTICES, 1].reshape(GRID), axis=0).ravel()
-    assert (marked < 0).any()
-    np.testing.assert_array_equal(marked, np.where((stretch > 3) & (mean[:N_GRID_VERTICES, 1] < 0), -1, 1))
+    x, y, _ = mean[:N_GRID_VERTICES][resample._is_open_mouth(mean, vertices)].T
+    assert len(x) > 10 and np.abs(x).max() < 35 and -50 < y.min() < y.max() < -20
+    assert not resample._is_open_mouth(mean, mean).any()
 
 
-def test_points_weigh_less_the_further_they_lie_from_the_fit():
-    rises, cosines, tolerances, weights = np.random.default_rng(0).uniform(0.2, 5, (4, 100)).astype(np.float32)
-    resample._weigh_by_nearness(rises, cosines, tolerances, weights)
-    np.testing.assert_allclose(weights, (1 + (rises * cosines / (3 * tolerances)) ** 2) ** -2, rtol=1e-5)
+def test_a_spike_hardly_moves_the_smooth_rise():
+    rows, cols = np.indices((21, 21), np.float32).reshape(2, -1) + 50
+    rises, ones = np.where((rows == 60) & (cols == 60), 9, 0).astype(np.float32), np.ones_like(rows)
+    samples = resample._Samples(np.arange(len(rows)), rows, cols, rises, ones, ones, *np.ones((2, *SHAPE), np.float32))
+    # A plain Gaussian mean would rise by 0.73 mm.
+    assert 0 < resample._smooth_rise(samples, gap_mm=1.0)[0][60, 60] < 0.01
 
 
 def test_cover_is_where_the_mean_square_height_is_too_great_and_around_that():

@@ -1,15 +1,12 @@
-"""Least squares with a prior. `np.linalg.solve` holds the GIL for a single right-hand side, and stalls other scans."""
-
-import math
+"""Least squares with a prior."""
 
 import numpy as np
-
-from nasion.jit import kernel
+from scipy.linalg import lapack
 
 # A sparse unknown's stiffness is the first below its rest, and above it the rate over its distance plus the floor.
 # Tuned on the action units of simulated expressions, which have unit variance.
 _AGAINST_NEGATIVE, _RATE, _FLOOR = 200.0, 2.0, 0.15
-_N_SPARSE_ATTEMPTS = 3
+_N_REWEIGHTINGS = 2
 
 
 def least_squares(
@@ -26,48 +23,20 @@ def least_squares(
         The unknowns that never lie below their rest, and mostly lie at it. Their stiffness is adjusted, starting
         from x = 0, so that the normal prior acts as an exponential one.
     """
-    n = len(rest)
-    solution, is_sparse = np.zeros(n), np.zeros(n, bool) if is_sparse is None else is_sparse
-    _reweigh_and_solve(products, stiffness.copy(), rest, is_sparse, np.empty((n, n)), solution)
+    if is_sparse is None or not np.count_nonzero(is_sparse):
+        return _solve(products, stiffness, rest)
+    solution = _solve(products, np.where(is_sparse & (rest > 0), _AGAINST_NEGATIVE, stiffness), rest)
+    for _ in range(_N_REWEIGHTINGS):
+        above = solution - rest
+        sparse = np.where(above < 0, _AGAINST_NEGATIVE, _RATE / (np.abs(above) + _FLOOR))
+        solution = _solve(products, np.where(is_sparse, sparse, stiffness), rest)
     return solution
 
 
-@kernel
-def _reweigh_and_solve(
-    products: np.ndarray,
-    stiffness: np.ndarray,
-    rest: np.ndarray,
-    is_sparse: np.ndarray,
-    lower: np.ndarray,
-    x: np.ndarray,
-) -> None:
-    for attempt in range(_N_SPARSE_ATTEMPTS if is_sparse.any() else 1):
-        for i in range(len(x)):
-            if is_sparse[i] and x[i] < rest[i]:
-                stiffness[i] = _AGAINST_NEGATIVE
-            elif is_sparse[i] and attempt > 0:
-                stiffness[i] = _RATE / (x[i] - rest[i] + _FLOOR)
-        _cholesky_solve(products, stiffness, rest, lower, x)
-
-
-@kernel
-def _cholesky_solve(
-    products: np.ndarray, stiffness: np.ndarray, rest: np.ndarray, lower: np.ndarray, x: np.ndarray
-) -> None:
-    """Factorise and substitute forwards a row at a time, and then substitute backwards."""
-    for i in range(len(x)):
-        row = lower[i]
-        for j in range(i + 1):
-            other, left = lower[j], np.float64(products[i, j])
-            for k in range(j):
-                left -= row[k] * other[k]
-            row[j] = math.sqrt(left + stiffness[i]) if j == i else left / other[j]
-        left = products[i, -1] + stiffness[i] * rest[i]
-        for k in range(i):
-            left -= row[k] * x[k]
-        x[i] = left / row[i]
-    for i in range(len(x) - 1, -1, -1):
-        row = lower[i]
-        solved = x[i] = x[i] / row[i]
-        for k in range(i):
-            x[k] -= row[k] * solved
+def _solve(products: np.ndarray, stiffness: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Add the prior to the normal equations and solve them by Cholesky factorisation: NaN if there is none."""
+    matrix = products[:-1, :-1].astype(np.float64, order="C")
+    matrix.ravel()[:: len(rest) + 1] += stiffness
+    # The matrix is symmetric, and LAPACK takes its transpose without a copy.
+    _, solution, failure = lapack.dposv(matrix.T, products[-1, :-1] + stiffness * rest, lower=True, overwrite_a=True)
+    return np.full(len(rest), np.nan) if failure else solution

@@ -45,7 +45,7 @@ def rasterise(pixels: np.ndarray, heights: np.ndarray, triangles: np.ndarray, sh
     heights : (n,) float, interpolated linearly across each triangle
     triangles : (m, 3) int32
     """
-    image = np.empty(shape, np.float32)
+    image = np.full(shape, np.nan, np.float32)
     _rasterise(np.ascontiguousarray(pixels, np.float32), np.ascontiguousarray(heights, np.float32), triangles, image)
     return image
 
@@ -78,7 +78,6 @@ def _subdivide(points: np.ndarray, triangles: np.ndarray, spacing: float, added:
 
 @kernel
 def _rasterise(pixels: np.ndarray, heights: np.ndarray, triangles: np.ndarray, image: np.ndarray) -> None:
-    image.fill(np.nan)
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         ax, ay, bx, by, cx, cy = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1], pixels[c, 0], pixels[c, 1]

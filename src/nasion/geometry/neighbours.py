@@ -8,7 +8,8 @@ import numpy as np
 from nasion.jit import kernel
 
 _MAX_CELLS_ALONG_X = 1 << 14
-_OWN_ROW = 4
+# Which of the 3 x 3 rows is a point's own. A plain integer would compile `_cell` a second time, for that one value.
+_OWN_ROW = np.int64(4)
 
 
 class Neighbours(NamedTuple):
@@ -19,7 +20,10 @@ class Neighbours(NamedTuple):
 
 
 def within(points: np.ndarray, queries: np.ndarray, radius_mm: float) -> Neighbours:
-    """Find the (n, 3) `points` closer than `radius_mm` to each of the (m, 3) `queries`."""
+    """Find the (n, 3) `points` closer than `radius_mm` to each of the (m, 3) `queries`, by spatial hashing.
+
+    SciPy's `KDTree` takes over three times as long, which would add an eighth to preparing a scan.
+    """
     points, queries = np.ascontiguousarray(points, np.float32), np.ascontiguousarray(queries, np.float32)
     n_rows = max(1 << 15, 1 << len(points).bit_length())
     cell_starts = np.zeros(n_rows + _MAX_CELLS_ALONG_X + 3, np.uint32)
@@ -55,11 +59,11 @@ def plane_normals(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> 
 
 
 @kernel
-def _cell(point: np.ndarray, per_mm: float, n_rows: int, row: int) -> int:
+def _cell(point: np.ndarray, per_mm: float, n_rows: int, row: int | np.int64) -> int:
     """Hash one of the 3 x 3 rows of cells around a point by y and z, and keep its cells along x side by side."""
     x = min(max(point[0] * per_mm + _MAX_CELLS_ALONG_X // 2, 1), _MAX_CELLS_ALONG_X)
     y, z = math.floor(point[1] * per_mm) + row // 3 - 1, math.floor(point[2] * per_mm) + row % 3 - 1
-    return ((131 * y + 8779 * z) & (n_rows - 1)) + int(x)
+    return int((131 * y + 8779 * z) & (n_rows - 1)) + int(x)
 
 
 @kernel

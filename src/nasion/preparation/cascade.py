@@ -23,7 +23,6 @@ FILE_NAME = "cascade.npz"
 STAGES_MM = (3.0, 2.0, 1.2)
 _PATCH = 3
 _PATCHES = (math.ceil(GRID[0] / _PATCH), math.ceil(GRID[1] / _PATCH))
-_N_MEANS = 4 * math.prod(_PATCHES)
 
 
 def refine_by_regression(model: MorphableModel, cloud: Cloud, fitted: Fit, then: Sequence[Step]) -> Fit:
@@ -41,26 +40,25 @@ def corrected(model: MorphableModel, cloud: Cloud, fitted: Fit, change: np.ndarr
 
 def residual_features(fitted: Fit, error_mm: float) -> np.ndarray:
     """What a regression sees: for each patch of the grid, how its points lie, and then the coefficients so far."""
-    seen = np.empty(_N_MEANS + len(fitted.coefficients) + 1, np.float32)
-    _patch_means(fitted.matches, fitted.errors, fitted.weights, error_mm, seen[:_N_MEANS].reshape(-1, *_PATCHES))
-    seen[_N_MEANS:-1], seen[-1] = 0.7 * fitted.coefficients, 1
-    return seen
+    sums = np.zeros((4, *_PATCHES), np.float32)
+    _sum_patches(fitted.matches, fitted.errors, fitted.weights, error_mm, sums)
+    means = sums / (sums[-1] / 0.7 + 0.3)
+    return np.concatenate([means.ravel(), 0.7 * fitted.coefficients, [1]], dtype=np.float32)
 
 
 @kernel
-def _patch_means(
-    matches: np.ndarray, errors: np.ndarray, weights: np.ndarray, error_mm: float, means: np.ndarray
+def _sum_patches(
+    matches: np.ndarray, errors: np.ndarray, weights: np.ndarray, error_mm: float, sums: np.ndarray
 ) -> None:
-    means.fill(0)
     for i in range(len(matches)):
-        row, col = divmod(matches[i], GRID[1])
-        error = errors[i] / error_mm
+        row, col = matches[i] // GRID[1] // _PATCH, matches[i] % GRID[1] // _PATCH
+        error, weight = errors[i] / error_mm, weights[i]
         closeness = 1 / (1 + error * error)
         # Any error, a small error, no error, and a point at all. Their factors make them vary about equally.
-        for kind, vote in enumerate((2 * error / (1 + abs(error)), 4 * error * closeness**2, closeness, 0.7)):
-            means[kind, row // _PATCH, col // _PATCH] += weights[i] * vote
-    for kind, row, col in np.ndindex(means.shape):
-        means[kind, row, col] /= means[-1, row, col] / 0.7 + 0.3
+        sums[0, row, col] += weight * 2 * error / (1 + abs(error))
+        sums[1, row, col] += weight * 4 * error * closeness * closeness
+        sums[2, row, col] += weight * closeness
+        sums[3, row, col] += weight * 0.7
 
 
 @cache

@@ -7,7 +7,6 @@ import numpy as np
 from nasion.geometry import neighbours
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.voxels import voxel_means
-from nasion.jit import kernel
 from nasion.scan import Scan
 
 SPACING_MM = 5.5
@@ -63,24 +62,12 @@ def thin_points(measured: np.ndarray) -> Cloud:
     weights = np.minimum(counts / np.minimum(neighbours.greatest(counts, near) / 2, _FULL_COUNT), 1)
     normals = neighbours.plane_normals(points, weights, near)
 
-    smoothed, relief = points, np.empty_like(weights)
+    smoothed = points
     for _ in range(3):
         smoothed = neighbours.local_means(smoothed, weights, near)
-    _face_outwards(points, smoothed, weights, normals, relief)
+    bulges = np.einsum("ij,ij->i", points - smoothed, normals)
+    normals *= np.sign(bulges)[:, None]
+    relief = np.abs(bulges) * (weights > 0.3)
     peaks = np.flatnonzero(relief == neighbours.greatest(relief, near))
     peaks = peaks[relief[peaks] > _MIN_RELIEF_MM]
     return Cloud(points, weights, normals, peaks[np.argsort(-relief[peaks])], fullness)
-
-
-@kernel
-def _face_outwards(
-    points: np.ndarray, smoothed: np.ndarray, weights: np.ndarray, normals: np.ndarray, relief: np.ndarray
-) -> None:
-    """Turn each normal the way that the surface bulges, and note how far it bulges where the cube is surface."""
-    for i in range(len(points)):
-        bulge = np.float32(0)
-        for axis in range(3):
-            bulge += (points[i, axis] - smoothed[i, axis]) * normals[i, axis]
-        for axis in range(3):
-            normals[i, axis] *= np.sign(bulge)
-        relief[i] = abs(bulge) if weights[i] > 0.3 else 0

@@ -1,13 +1,12 @@
 """Finding every face in a scan: vote for poses, fit the morphable model at the best, and keep what fits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from nasion.geometry.rigid import inverse, move
-from nasion.jit import kernel
 from nasion.preparation.cascade import refine_by_regression
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.confidence import AMPLE_SUPPORT, CERTAIN, LIKELY, face_confidence, is_promising
@@ -74,15 +73,7 @@ def guesses(
     anchor_points = (_ANCHOR_POINTS - poses[:, None, :3, 3]) @ poses[:, :3, :3]
     if nose is not None:
         strength *= np.linalg.norm(anchor_points[:, 0] - nose, axis=1) < within_mm
-    leaders, supports = np.empty(_MAX_GUESSES, np.intp), np.empty(_MAX_GUESSES)
-    n = _elect(
-        anchor_points.reshape(-1, _ANCHOR_POINTS.size),
-        strength,
-        np.empty((len(poses), len(poses)), bool),
-        leaders,
-        supports,
-    )
-    return list(zip(poses[leaders[:n]], supports[:n].tolist(), strict=True))
+    return [(poses[leader], support) for leader, support in _leaders(anchor_points, strength)]
 
 
 def fit_roughly(cloud: Cloud, pose: np.ndarray) -> tuple[Cloud, Fit]:
@@ -112,27 +103,17 @@ def examine(cloud: Cloud, pose: np.ndarray, support: float) -> Found | None:
     return Found(fine, head, support, confidence) if confidence >= LIKELY else None
 
 
-@kernel
-def _elect(
-    anchor_points: np.ndarray, strength: np.ndarray, agree: np.ndarray, leaders: np.ndarray, supports: np.ndarray
-) -> int:
-    """Choose the best supported pose, retire those that agree with it, and so on. Returns how many were chosen."""
-    for i in range(len(anchor_points)):
-        for j in range(i + 1):
-            squares = 0.0
-            for k in range(anchor_points.shape[1]):
-                squares += (anchor_points[i, k] - anchor_points[j, k]) ** 2
-            agree[i, j] = agree[j, i] = squares < _MAX_SQUARES
-    for n in range(len(leaders)):
-        supports[n] = 0
-        for i in range(len(anchor_points)):
-            support = strength[i]
-            for j in range(len(anchor_points)):
-                support += agree[i, j] * strength[j]
-            if strength[i] > 0 and support > supports[n]:
-                leaders[n], supports[n] = i, support
-        if supports[n] == 0:
-            return n
-        for j in range(len(anchor_points)):
-            strength[j] *= not agree[leaders[n], j]
-    return len(leaders)
+def _leaders(anchor_points: np.ndarray, strength: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Non-maximum suppression: choose the best supported pose, retire those that agree with it, and so on."""
+    places = anchor_points.reshape(-1, _ANCHOR_POINTS.size)
+    products = places @ places.T
+    agree = products.diagonal()[:, None] + products.diagonal() - 2 * products < _MAX_SQUARES
+    # A pose's own strength counts twice.
+    backing = agree + np.eye(len(places))
+    for _ in range(_MAX_GUESSES):
+        if not np.count_nonzero(strength):
+            return
+        supports = np.where(strength, backing @ strength, 0)
+        leader = int(supports.argmax())
+        yield leader, float(supports[leader])
+        strength = np.where(agree[leader], 0, strength)

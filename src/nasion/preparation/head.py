@@ -19,44 +19,31 @@ _INSIDE_MM = 9.0
 def head_at(cloud: Cloud, scan_to_face: np.ndarray) -> Cloud:
     """The points around a pose, less the nostrils, mouth and eye sockets, whose second layer would draw the fit in."""
     n_points = len(cloud.points)
-    rays, radii, kept = np.empty(n_points, np.int32), np.empty(n_points, np.float32), np.empty(n_points, np.intp)
-    outermost = np.empty(_RAYS_ACROSS**2, np.float32)
-    n = _keep_outside(move(cloud.points, scan_to_face), cloud.weights, rays, radii, outermost, kept)
-    return cloud.part(kept[:n])
+    in_head, rays, radii = np.empty(n_points, bool), np.zeros(n_points, np.intp), np.empty(n_points, np.float32)
+    outermost = np.zeros(1 + _RAYS_ACROSS**2, np.float32)
+    _cast_rays(move(cloud.points, scan_to_face), cloud.weights, in_head, rays, radii, outermost)
+    # Something that is not a whole face keeps its inside, which speaks against it.
+    if np.count_nonzero(outermost) >= _MIN_RAYS_MET:
+        in_head &= radii >= outermost[rays] - _INSIDE_MM
+    return cloud.part(np.flatnonzero(in_head))
 
 
 @kernel
-def _keep_outside(
+def _cast_rays(
     points: np.ndarray,
     weights: np.ndarray,
+    in_head: np.ndarray,
     rays: np.ndarray,
     radii: np.ndarray,
     outermost: np.ndarray,
-    kept: np.ndarray,
-) -> int:
-    """List the points to keep, and return their number."""
-    outermost.fill(0)
+) -> None:
+    """Note whether each point is in the head, its ray (from 1, or 0 for none) and radius, and each ray's greatest."""
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2] + _RAYS_FROM_MM
-        rays[i], radii[i] = -1, math.sqrt(x * x + y * y + z * z)
-        if z > 0.6 * radii[i] and weights[i] > 0.5 and _is_in_head(points[i]):
-            row, col = round((x / radii[i] + 1) * (_RAYS_ACROSS // 2)), round((y / radii[i] + 1) * (_RAYS_ACROSS // 2))
-            rays[i] = row * _RAYS_ACROSS + col
-            outermost[rays[i]] = max(outermost[rays[i]], radii[i])
-    n_met = 0
-    for radius in outermost:
-        n_met += radius > 0
-    # Something that is not a whole face keeps its inside, which speaks against it.
-    is_whole = n_met >= _MIN_RAYS_MET
-    n = 0
-    for i in range(len(points)):
-        is_inside = is_whole and rays[i] >= 0 and radii[i] < outermost[rays[i]] - _INSIDE_MM
-        if _is_in_head(points[i]) and not is_inside:
-            kept[n] = i
-            n += 1
-    return n
-
-
-@kernel
-def _is_in_head(point: np.ndarray) -> bool:
-    return point[0] ** 2 + (point[1] - _CENTRE_Y_MM) ** 2 + (point[2] - _CENTRE_Z_MM) ** 2 < HEAD_RADIUS_MM**2
+        above, before = y - _CENTRE_Y_MM, points[i, 2] - _CENTRE_Z_MM
+        in_head[i] = x * x + above * above + before * before < HEAD_RADIUS_MM * HEAD_RADIUS_MM
+        radius = radii[i] = np.float32(math.sqrt(x * x + y * y + z * z))
+        if in_head[i] and z > 0.6 * radius and weights[i] > 0.5:
+            row, col = round((x / radius + 1) * (_RAYS_ACROSS // 2)), round((y / radius + 1) * (_RAYS_ACROSS // 2))
+            ray = rays[i] = 1 + row * _RAYS_ACROSS + col
+            outermost[ray] = max(outermost[ray], radius)

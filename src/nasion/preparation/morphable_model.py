@@ -55,13 +55,16 @@ class MorphableModel:
 
     def vertices(self, coefficients: np.ndarray) -> np.ndarray:
         """The (n, 3) vertices of the face with these coefficients."""
-        return self.surface(coefficients)[0]
+        # A rough fit uses only the first few modes, and reading the rest would take most of the time.
+        used = coefficients.reshape(self.modes.shape[2]).nonzero()[0]
+        vertices = np.empty_like(self.mean)
+        _deform(self.mean, self.modes, coefficients[: used[-1] + 1 if len(used) else 0].astype(np.float32), vertices)
+        return vertices
 
     def surface(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Its `vertices` and their `grid_normals`."""
-        vertices, normals = np.empty_like(self.mean), np.empty((N_GRID_VERTICES, 3), np.float32)
-        _deform(self.mean, self.modes, coefficients.astype(np.float32).reshape(self.modes.shape[2]), vertices, normals)
-        return vertices, normals
+        vertices = self.vertices(coefficients)
+        return vertices, grid_normals(vertices)
 
     def to_bytes(self) -> bytes:
         """The model, for `from_bytes`, with its modes rounded to 16 bits."""
@@ -84,48 +87,36 @@ def morphable_model() -> MorphableModel:
 
 def render_depth(vertices: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
     """The range image of vertices in a face's frame, or an image of their `values`: NaN outside the grid."""
-    pixels = np.empty((N_GRID_VERTICES, 2), np.float32)
-    _to_pixels(vertices, pixels)
-    return rasterise(pixels, vertices[:N_GRID_VERTICES, 2] if values is None else values, grid_triangles(GRID), SHAPE)
+    x, y, z = vertices[:N_GRID_VERTICES].T
+    pixels = np.column_stack([NOSE_COL + x, NOSE_ROW - y])
+    return rasterise(pixels, z if values is None else values, grid_triangles(GRID), SHAPE)
 
 
 def grid_normals(vertices: np.ndarray) -> np.ndarray:
     """The outward unit normal at each grid vertex, (N_GRID_VERTICES, 3) float32: zero along the border."""
-    normals = np.empty((N_GRID_VERTICES, 3), np.float32)
+    normals = np.zeros((N_GRID_VERTICES, 3), np.float32)
     _grid_normals(vertices, normals)
     return normals
 
 
 @kernel
-def _deform(
-    mean: np.ndarray, modes: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray, normals: np.ndarray
-) -> None:
+def _deform(mean: np.ndarray, modes: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray) -> None:
     for v in range(len(mean)):
         x, y, z = mean[v, 0], mean[v, 1], mean[v, 2]
         for mode in range(len(coefficients)):
             amount = coefficients[mode]
             x, y, z = x + amount * modes[v, 0, mode], y + amount * modes[v, 1, mode], z + amount * modes[v, 2, mode]
         vertices[v, 0], vertices[v, 1], vertices[v, 2] = x, y, z
-    _grid_normals(vertices, normals)
-
-
-@kernel
-def _to_pixels(vertices: np.ndarray, pixels: np.ndarray) -> None:
-    for v in range(len(pixels)):
-        pixels[v, 0], pixels[v, 1] = NOSE_COL + vertices[v, 0], NOSE_ROW - vertices[v, 1]
 
 
 @kernel
 def _grid_normals(vertices: np.ndarray, normals: np.ndarray) -> None:
     n_rows, n_cols = GRID
-    for row in range(n_rows):
-        for col in range(n_cols):
-            v = row * n_cols + col
-            x = y = z = np.float32(0)
-            if 0 < row < n_rows - 1 and 0 < col < n_cols - 1:
-                left, right, up, down = vertices[v - 1], vertices[v + 1], vertices[v - n_cols], vertices[v + n_cols]
-                ax, ay, az = right[0] - left[0], right[1] - left[1], right[2] - left[2]
-                bx, by, bz = up[0] - down[0], up[1] - down[1], up[2] - down[2]
-                x, y, z = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+    for row in range(1, n_rows - 1):
+        for v in range(row * n_cols + 1, (row + 1) * n_cols - 1):
+            left, right, up, down = vertices[v - 1], vertices[v + 1], vertices[v - n_cols], vertices[v + n_cols]
+            ax, ay, az = right[0] - left[0], right[1] - left[1], right[2] - left[2]
+            bx, by, bz = up[0] - down[0], up[1] - down[1], up[2] - down[2]
+            x, y, z = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
             scale = np.float32(1) / math.sqrt(x * x + y * y + z * z + np.float32(1e-9))
             normals[v, 0], normals[v, 1], normals[v, 2] = x * scale, y * scale, z * scale

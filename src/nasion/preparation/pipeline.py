@@ -124,7 +124,7 @@ def _face(located: Located, image: RangeImage) -> Face:
     scan_to_face = motion(np.eye(3), -origin) @ fit.scan_to_model
     landmarks = dict(zip(LANDMARKS, fit.vertices[N_GRID_VERTICES:] - origin, strict=True)) | {"nose_tip": np.zeros(3)}
     depth, vertices = image.depth - lift, fit.vertices - origin.astype(np.float32)
-    blur_mm = blur_of(image_at_rest(depth, image.measured, fit.coefficients, vertices).heights)
+    blur_mm = blur_of(image_at_rest(depth, image.measured, fit.coefficients, vertices, image.fitted - lift).heights)
     sensor = None if scan.sensor is None else move(scan.sensor, scan_to_face)
     return Face(
         depth=depth,

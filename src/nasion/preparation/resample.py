@@ -36,12 +36,14 @@ class RangeImage:
     depth : float32, in mm, finite everywhere
     measured : bool, where there were points on the skin
     covered : bool, where there were points on something else
+    fitted : float32, the fitted face's own depth, NaN outside it
     noise_mm, ripple_mm, spacing_mm : as in `Quality`
     """
 
     depth: np.ndarray
     measured: np.ndarray
     covered: np.ndarray
+    fitted: np.ndarray
     noise_mm: float
     ripple_mm: float
     spacing_mm: float
@@ -85,7 +87,8 @@ class _Samples:
 
 def resample(scan: Scan, scan_to_face: np.ndarray, vertices: np.ndarray, expression_mm: float) -> RangeImage:
     """Make the range image of a scan, given the fitted `vertices` in the face's frame and their expression."""
-    template = _render(morphable_model(), vertices)
+    fitted = render_depth(vertices)
+    template = _template(morphable_model(), vertices, fill_holes(fitted))
     points = scan.points if scan.depth is None else scan.depth.points_around(inverse(scan_to_face)[:3, 3], _REACH_MM)
     samples = _over_face(points, scan_to_face, template)
     spacing_mm = gap_mm = _spacing(samples)
@@ -103,16 +106,22 @@ def resample(scan: Scan, scan_to_face: np.ndarray, vertices: np.ndarray, express
 
     sums, totals = samples.image(is_sound.astype(np.float32), 0.4 * gap_mm)
     rise = fill(sums * measured, totals * measured, enough=0.25 / gap_mm**2)
-    return RangeImage(template.depth + rise, measured, covered, noise_mm, ripple_mm, spacing_mm)
+    return RangeImage(template.depth + rise, measured, covered, fitted, noise_mm, ripple_mm, spacing_mm)
 
 
-def _render(model: MorphableModel, vertices: np.ndarray) -> _Template:
-    on_grid = model.tolerance[:N_GRID_VERTICES].copy()
-    _mark_open_mouth(model.mean, vertices, on_grid)
+def _template(model: MorphableModel, vertices: np.ndarray, depth: np.ndarray) -> _Template:
+    on_grid = np.where(_is_open_mouth(model.mean, vertices), -1, model.tolerance[:N_GRID_VERTICES])
     tolerance = render_depth(vertices, on_grid)
-    template = _Template(fill_holes(render_depth(vertices)), *np.zeros((2, *SHAPE), np.float32))
-    _mark_skin(template.depth, tolerance, template.cosine, template.tolerance)
-    return template
+    cosine = np.zeros(SHAPE, np.float32)
+    down, across = depth[2:, 1:-1] - depth[:-2, 1:-1], depth[1:-1, 2:] - depth[1:-1, :-2]
+    cosine[1:-1, 1:-1] = 2 / np.sqrt(4 + down**2 + across**2)
+    return _Template(depth, cosine, np.where((tolerance > 0.9) & (cosine > _MIN_COSINE), tolerance, 0))
+
+
+def _is_open_mouth(mean: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+    """Where the grid is stretched by 3 mm a row below the nose: across an open mouth, which has no skin."""
+    at_rest, fitted = mean[:N_GRID_VERTICES, 1], vertices[:N_GRID_VERTICES, 1]
+    return (np.gradient((at_rest - fitted).reshape(GRID), axis=0).ravel() > 3) & (at_rest < 0)
 
 
 def _over_face(points: np.ndarray, scan_to_face: np.ndarray, template: _Template) -> _Samples:
@@ -142,9 +151,8 @@ def _fill_triangles(points: np.ndarray, triangles: np.ndarray, over_face: np.nda
 def _smooth_rise(samples: _Samples, gap_mm: float) -> tuple[np.ndarray, np.ndarray]:
     """A smooth image of the rise that spikes hardly move, and one of the points on a square millimetre."""
     sigma = min(max(1.4, 0.8 * gap_mm), 10.0)
-    weights = np.empty_like(samples.rises)
-    _weigh_by_nearness(samples.rises, samples.cosines, samples.tolerances, weights)
-    sums, totals = samples.image(weights, sigma)
+    heights = samples.rises * samples.cosines / (3 * samples.tolerances)
+    sums, totals = samples.image(1 / (1 + heights**2) ** 2, sigma)
     return sums / (totals + np.float32(1e-9)), blur(samples.counts, sigma)
 
 
@@ -154,34 +162,6 @@ def _without_spikes(samples: _Samples, smooth: np.ndarray) -> tuple[np.ndarray, 
     # The factor turns the median size of normal errors into their deviation.
     noise_mm = 1.4826 * median(strays[:: len(strays) // 2000 + 1])
     return strays < 3 * noise_mm + 0.8 * samples.tolerances, noise_mm
-
-
-@kernel
-def _weigh_by_nearness(rises: np.ndarray, cosines: np.ndarray, tolerances: np.ndarray, weights: np.ndarray) -> None:
-    for i in range(len(weights)):
-        height = rises[i] * cosines[i] / (3 * tolerances[i])
-        weights[i] = 1 / (1 + height * height) ** 2
-
-
-@kernel
-def _mark_open_mouth(mean: np.ndarray, vertices: np.ndarray, tolerances: np.ndarray) -> None:
-    """Put -1 where the grid is stretched by 3 mm a row below the nose: across an open mouth, which has no skin."""
-    for v in range(GRID[1], len(tolerances)):
-        above, below = v - GRID[1], v + GRID[1] if v + GRID[1] < len(tolerances) else v
-        stretch = (mean[below, 1] - vertices[below, 1]) - (mean[above, 1] - vertices[above, 1])
-        if mean[v, 1] < 0 and stretch > 3 * (below - above) / GRID[1]:
-            tolerances[v] = -1
-
-
-@kernel
-def _mark_skin(depth: np.ndarray, rendered: np.ndarray, cosine: np.ndarray, tolerance: np.ndarray) -> None:
-    """Work out each inner pixel's cosine, and keep the `rendered` tolerance where there is skin that faces forwards."""
-    for row in range(1, depth.shape[0] - 1):
-        for col in range(1, depth.shape[1] - 1):
-            down, across = depth[row + 1, col] - depth[row - 1, col], depth[row, col + 1] - depth[row, col - 1]
-            cosine[row, col] = np.float32(2) / math.sqrt(np.float32(4) + down * down + across * across)
-            if rendered[row, col] > 0.9 and cosine[row, col] > _MIN_COSINE:
-                tolerance[row, col] = rendered[row, col]
 
 
 @kernel

@@ -10,7 +10,6 @@ from nasion.errors import ModelError
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, ModelFit
 from nasion.geometry.filters import blur, local_mean, sample
 from nasion.geometry.rigid import inverse, move
-from nasion.jit import kernel
 from nasion.preparation.morphable_model import GRID, grid_normals, morphable_model, render_depth
 
 _PATCH_SIGMA_MM = 1.1
@@ -34,20 +33,25 @@ class AtRest(NamedTuple):
 def at_rest(face: Face) -> AtRest:
     """Measure the face, without its expression, at the 1,829 `sites`: the same places on everyone's skin."""
     depth, measured = face.depth.reshape(SHAPE), face.measured.reshape(SHAPE)
-    return image_at_rest(depth, measured, _fit_of(face).coefficients, fitted_vertices(face))
+    vertices = fitted_vertices(face)
+    return image_at_rest(depth, measured, _fit_of(face).coefficients, vertices, render_depth(vertices))
 
 
-def image_at_rest(depth: np.ndarray, is_measured: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray) -> AtRest:
-    """As `at_rest`, for a range image and the fit to it, whose `vertices` are in the image's frame."""
-    fitted = render_depth(vertices)
-    measured, rises = np.empty((2, *fitted.shape), np.float32)
-    _rise_above(fitted, depth, is_measured, measured, rises)
+def image_at_rest(
+    depth: np.ndarray, is_measured: np.ndarray, coefficients: np.ndarray, vertices: np.ndarray, fitted: np.ndarray
+) -> AtRest:
+    """As `at_rest`, for a range image and the fit to it, whose `vertices` and `fitted` depth are in its frame."""
+    measured = is_measured & np.isfinite(fitted)
+    rises = np.where(measured, depth - fitted, np.float32(0))
     x, y, z = vertices.take(sites(), axis=0).T
     rows, cols = NOSE_ROW - y, NOSE_COL + x
     shares, rises = (sample(blur(image, _PATCH_SIGMA_MM), rows, cols) for image in (measured, rises))
-    heights = _identity_heights() @ coefficients.astype(np.float32)
-    _add_rises(sites(), grid_normals(vertices), sample(fitted, rows, cols) - z, rises, heights, shares)
-    return AtRest(heights, shares, _travel_mm(coefficients))
+    # Each site is lifted along its normal. One that faces away, or lies behind other skin, has no share measured.
+    cosines = grid_normals(vertices)[:, 2].take(sites())
+    in_view = (cosines > 0.15) & (np.abs(sample(fitted, rows, cols) - z) < 2)
+    lifts = np.where(in_view, cosines * rises / (shares + 0.02), 0)
+    heights = _identity_heights() @ coefficients.astype(np.float32) + lifts
+    return AtRest(heights, np.where(in_view, shares, 0), _travel_mm(coefficients))
 
 
 def _travel_mm(coefficients: np.ndarray) -> np.ndarray:
@@ -102,32 +106,3 @@ def _expression_moves() -> np.ndarray:
     """(3 * n_sites, n_expression_modes): how each expression mode moves the sites along x, then y, then z."""
     model = morphable_model()
     return np.concatenate(model.modes[sites()].compress(model.is_expression, axis=2).swapaxes(0, 1))
-
-
-@kernel
-def _rise_above(
-    fitted: np.ndarray, depth: np.ndarray, is_measured: np.ndarray, measured: np.ndarray, rises: np.ndarray
-) -> None:
-    """Write 1 and the depth less the fitted one where both are known, and zeros elsewhere."""
-    for row in range(fitted.shape[0]):
-        for col in range(fitted.shape[1]):
-            is_known = is_measured[row, col] and not math.isnan(fitted[row, col])
-            measured[row, col], rises[row, col] = is_known, depth[row, col] - fitted[row, col] if is_known else 0
-
-
-@kernel
-def _add_rises(
-    sites: np.ndarray,
-    normals: np.ndarray,
-    depths_behind_surface: np.ndarray,
-    rises: np.ndarray,
-    heights: np.ndarray,
-    shares: np.ndarray,
-) -> None:
-    """Lift each site along its normal. One that faces away, or lies behind other skin, has no share measured."""
-    for i in range(len(sites)):
-        cosine = normals[sites[i], 2]
-        if cosine > 0.15 and abs(depths_behind_surface[i]) < 2:
-            heights[i] += cosine * rises[i] / (shares[i] + 0.02)
-        else:
-            shares[i] = 0
