@@ -19,7 +19,7 @@ from nasion.learning.scaling import Scaling
 from nasion.learning.search import grid_search
 from nasion.methods.lei import Lei, OpenSetLei
 from nasion.methods.lei.closed_set import likelihood_weights, min_max
-from nasion.methods.lei.features import FIXED_RANGES, histograms
+from nasion.methods.lei.features import FIXED_RANGES, MAX_RADIUS_MM, histograms
 from nasion.methods.lei.open_set import Background
 from nasion.methods.lei.regions import REGIONS, own_surface, region_mask, seed_points
 from nasion.methods.lei.settings import AS_PUBLISHED, CLASSIFIERS, FUSIONS
@@ -59,12 +59,11 @@ def test_histograms_agree_with_float64_numpy_but_for_values_on_an_edge(faces, re
     seeds = seed_points(faces[0].depth, region)
     features = triangle_features(seeds.astype(np.float64))
     ranges = np.array(FIXED_RANGES[region]) if fixed else np.c_[features.min(axis=1), features.max(axis=1)]
+    ranges[1, 1] = min(ranges[1, 1], MAX_RADIUS_MM)
     ours = histograms(seeds, 180, ranges if fixed else None)
     assert (ours.sum(axis=1) == len(seeds) * (len(seeds) - 1) // 2).all()
     # Below each edge lie as many values as in the reference, give or take those within a fiftieth of a bin of it.
     margin = np.diff(ranges) / 180 / 50
-    if not fixed:  # The largest radius is that of a nearly flat triangle, which float32 knows less well.
-        margin[1] *= 10
     fewest, most = (count(features + shift, 180, ranges).cumsum(axis=1) for shift in (margin, -margin))
     assert ((fewest <= ours.cumsum(axis=1)) & (ours.cumsum(axis=1) <= most)).all()
 
@@ -247,7 +246,7 @@ def test_as_published_the_histograms_are_plain_counts_that_ignore_the_size(faces
     seeds = seed_points(own_surface(faces[0]), "R")
     template = Lei(regions="R", **AS_PUBLISHED).encode(faces[0]).reshape(4, 180)
     np.testing.assert_array_equal(template, histograms(seeds, 180, None))
-    assert np.abs(histograms(2 * seeds, 180, None) - template).sum() < 1e-3 * template.sum()
+    assert np.abs(histograms(2 * seeds, 180, None) - template)[[0, 2, 3]].sum() < 1e-3 * template.sum()
 
 
 @pytest.mark.parametrize("settings", [{}, AS_PUBLISHED], ids=str)

@@ -4,7 +4,7 @@ Each triangle has the nose tip, at the origin, and two seed points as its corner
 
 - Every pair of seeds is used once, as its count in 3.3.2 implies, so nothing is random.
 - The line of feature N runs from the earlier seed to the later, so that it tells a rise from a fall.
-- Three corners in a line have no circle. Their radius is very large and finite, and lands in the last bin.
+- Three corners in a line have no circle. They land in C's last bin, with every radius over `MAX_RADIUS_MM`.
 - A seed where the scan has no surface is in no triangle, and the counts are scaled to their usual total.
 
 The paper's bins span each scan's own extremes, and hold plain counts. Our variant has fixed ranges, which keep the
@@ -26,6 +26,8 @@ FEATURES = {
 }
 RANGES = ("fixed", "per-scan")
 COUNTS = ("root", "plain")
+# The crop's diameter. A scan's own range of C ends here, or one nearly flat triangle would squeeze the rest into a bin.
+MAX_RADIUS_MM = 160.0
 
 # The lowest and highest A, C, D and N of each region, in degrees and mm.
 FIXED_RANGES = {
@@ -73,6 +75,7 @@ def histograms(seeds: np.ndarray, n_bins: int, ranges: np.ndarray | None) -> np.
         return np.zeros((len(FEATURES), n_bins), np.int32)
     if ranges is None:
         ranges = _own_ranges(corners)
+        ranges[1, 1] = min(ranges[1, 1], MAX_RADIUS_MM)
     scales = n_bins / np.maximum(ranges[:, 1] - ranges[:, 0], _TINY)
     return _count(corners, n_bins, tuple(scales.astype(np.float32)), tuple((-ranges[:, 0] * scales).astype(np.float32)))
 
