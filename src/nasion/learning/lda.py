@@ -26,7 +26,7 @@ def pooled_fusion_weights(batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> n
 
     The genuine and the impostor score vectors come in `batches`, so there may be more than memory holds.
     """
-    moments = sum(np.array([_moments(scores) for scores in batch]) for batch in batches)
+    moments = np.sum([[_moments(scores) for scores in batch] for batch in batches], axis=0)
     products, sums, counts = moments[:, 1:, 1:], moments[:, 0, 1:], moments[:, 0, :1]
     means = sums / counts
     return _discriminant((products.sum(axis=0) - means.T @ sums) / counts.sum(), means[0] - means[1])
@@ -39,7 +39,7 @@ def score_vectors(scores: Sequence[np.ndarray], labels: np.ndarray, first: int =
     """
     stacked = np.stack(scores)
     same = labels[first : first + stacked.shape[1], None] == labels
-    return stacked[:, same & ~np.eye(*same.shape, first, dtype=bool)], stacked[:, ~same]
+    return stacked[:, same & ~np.eye(len(same), len(labels), first, dtype=bool)], stacked[:, ~same]
 
 
 def weighing_folds(labels: np.ndarray, n_folds: int) -> list[np.ndarray]:

@@ -96,8 +96,8 @@ def _intervals(table: Table) -> Figure:
     axes, labels = new_axes(table.heading, "Rank-1 (%)"), [row.label for row in table.rows]
     for measure, colour in zip(table.measures, COLOURS, strict=False):
         values, lows, highs = 100 * np.array([astuple(row.measured[measure]) for row in table.rows]).T
-        style = {"fmt": "o", "markersize": 4, "capsize": 3, "color": colour}
-        axes.errorbar(labels, values, [values - lows, highs - values], label=measure.rpartition(":")[0], **style)
+        errors, edition = [values - lows, highs - values], measure.rpartition(":")[0]
+        axes.errorbar(labels, values, errors, fmt="o", markersize=4, capsize=3, color=colour, label=edition)
     axes.legend(fontsize=8, frameon=False)
     if len("".join(labels)) > 35:
         axes.tick_params("x", rotation=90)

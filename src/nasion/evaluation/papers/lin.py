@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -216,7 +215,8 @@ def _versions_table(dataset: Dataset, faces: CachedFaces, outcomes: Sequence[Out
         results[f"{name}: v1.0 (Spring2003range)"] = measure(scores, seed=seed)
         results |= {f"{name}: v2.0, {title}": found[SINGLE] for title, found in outcome.metrics.items()}
     published = [{PAPERS_VR: vr} for vr in (_PUBLISHED_V1, *_PUBLISHED[SINGLE])]
-    cells = zip_longest(results, supported_rates(list(results.values())), published, fillvalue={})
+    published += [{}] * (len(results) - len(published))
+    cells = zip(results, supported_rates(list(results.values())), published, strict=True)
     notes = (
         "For v1.0, whose own lists are not used, half its people train and all pairs of the others' scans are tested.",
         explain_rates(list(results.values()), len(dataset.subjects)),
