@@ -1,6 +1,6 @@
 """Principal component analysis, by SciPy's solver for the leading eigenvectors alone.
 
-At the sizes that training meets, scikit-learn's `PCA` either takes three to eight times as long, or turns to a
+On about a thousand scans, scikit-learn's `PCA` either takes two to seven times as long, or turns to a
 randomised solver whose last axes are not the principal ones.
 """
 
