@@ -84,8 +84,7 @@ def _convolve(image: np.ndarray, taps: np.ndarray, line: np.ndarray, blurred: np
     reach = len(taps) // 2
     inside = line[reach : reach + n_cols]
     for row in range(n_rows):
-        for col in range(n_cols):
-            inside[col] = 0
+        line.fill(0)
         for other in range(max(0, row - reach), min(n_rows, row + reach + 1)):
             tap, source = taps[other - row + reach], image[other]
             for col in range(n_cols):

@@ -59,11 +59,11 @@ def plane_normals(points: np.ndarray, weights: np.ndarray, near: Neighbours) -> 
 
 
 @kernel
-def _cell(point: np.ndarray, per_mm: float, n_rows: int, row: int | np.int64) -> int:
+def _cell(point: np.ndarray, per_mm: float, n_rows: int, row: int | np.int64) -> int | np.int64:
     """Hash one of the 3 x 3 rows of cells around a point by y and z, and keep its cells along x side by side."""
     x = min(max(point[0] * per_mm + _MAX_CELLS_ALONG_X // 2, 1), _MAX_CELLS_ALONG_X)
     y, z = math.floor(point[1] * per_mm) + row // 3 - 1, math.floor(point[2] * per_mm) + row % 3 - 1
-    return int((131 * y + 8779 * z) & (n_rows - 1)) + int(x)
+    return ((131 * y + 8779 * z) & (n_rows - 1)) + int(x)
 
 
 @kernel
@@ -73,9 +73,9 @@ def _sort_into_cells(points: np.ndarray, per_mm: float, n_rows: int, starts: np.
     for cell in range(1, len(starts)):
         starts[cell] += starts[cell - 1]
     for i in range(len(points)):
-        cell = _cell(points[i], per_mm, n_rows, _OWN_ROW)
-        starts[cell] -= 1
-        order[starts[cell]] = i
+        own = _cell(points[i], per_mm, n_rows, _OWN_ROW)
+        starts[own] -= 1
+        order[starts[own]] = i
 
 
 @kernel
