@@ -138,3 +138,10 @@ def test_lei_names_people_under_new_expressions(shared):
     rank_1 = np.mean((practice.search(takes <= 3)[0] == practice.column("subject"))[(takes == 4) | (takes == 5)])
     print(f"\nlei: rank-1 {rank_1:.1%}")
     assert rank_1 >= 0.93
+
+
+def test_strangers_do_not_match_through_the_same_wrong_intrinsics(shared):
+    paths = (shared / "practice" / "laser" / subject / "0.png" for subject in ("s010", "s058"))
+    assert not nasion.compare(
+        *(nasion.read(path, intrinsics=(1200, 1200, 139.5, 179.5), depth_unit=0.1) for path in paths)
+    )

@@ -12,6 +12,7 @@ import nasion
 from nasion import methods
 from nasion.cli import app
 from nasion.gallery import ConflictError, Gallery
+from nasion.geometry.rigid import move
 
 SAMPLES = resources.files("nasion") / "data" / "samples"
 NAMES = ("ada", "ben", "cleo", "dev", "eli", "fay")
@@ -31,6 +32,15 @@ def test_people_are_recognised_smiling_and_only_under_their_own_name(gallery):
         gallery.enrol("alias", probes[0])
     with pytest.raises(ConflictError, match="unlike"):
         gallery.enrol("ada", probes[-1])
+
+
+def test_a_side_of_a_face_without_its_nose_is_not_enrolled(gallery):
+    scan = nasion.read(SAMPLES / "stranger" / "neutral.png")
+    face = nasion.prepare(scan)
+    side = nasion.Scan(scan.points[move(scan.points, face.scan_to_face)[:, 0] > 6], units="mm", nose=face.nose_tip_mm)
+    with pytest.raises(nasion.ScanError, match="too poor for its owner to match"):
+        gallery.enrol("gus", side)
+    assert len(gallery.subjects()) == len(NAMES)
 
 
 @pytest.mark.parametrize("method", methods.NAMES)
