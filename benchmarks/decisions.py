@@ -18,7 +18,6 @@ from nasion import methods, parallel
 
 Faces = list[nasion.Face | nasion.ScanError]
 FAULT_HEADING = ["Fault", "Refused", *(f"`{name}`" for name in methods.NAMES)]
-FUSIONS = ("regions+lin+lei", "lin+lei")
 
 
 @dataclass
@@ -104,11 +103,11 @@ def searches(scans: Scans) -> None:
     print_table(["Probes", "Number", "Named", "Named wrongly", "Missed", "Of those, undecided", "With advice"], rows)
 
 
-def all_methods(practice: Scans, lookalikes: Scans) -> None:
+def beside_icp(practice: Scans, lookalikes: Scans) -> None:
     """Rank-1, verification at 0.1% false matches, and acceptance at the default threshold, in each condition."""
     rows, subjects, enrolled = [], practice["subject"], practice["condition"] == "gallery"
     conditions = list(dict.fromkeys(practice["condition"][~enrolled]))
-    for model in map(nasion.Model.shipped, [*methods.NAMES, *FUSIONS]):
+    for model in map(nasion.Model.shipped, ("regions", "icp")):
         scores, row = scores_of(model, practice.faces)[:, enrolled], [f"`{model.method.name}`"]
         for probes in (practice["condition"] == condition for condition in conditions):
             some, same = scores[probes], subjects[probes, None] == subjects[enrolled]
@@ -127,7 +126,7 @@ def main(sets: str, data: str | None = None) -> None:
     if data:
         practice = Scans(Path(data) / "practice")
         searches(practice)
-        all_methods(practice, Scans(Path(data) / "lookalikes"))
+        beside_icp(practice, Scans(Path(data) / "lookalikes"))
 
 
 if __name__ == "__main__":
