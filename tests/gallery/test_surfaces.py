@@ -14,9 +14,11 @@ from nasion import archive
 from nasion.demo import SAMPLES
 from nasion.gallery.facets import without_interpolation
 from nasion.gallery.surface import StoredSurface, pack_surface
+from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.rigid import motion, move
+from nasion.geometry.voxels import voxel_means
 from nasion.preparation import measured_surface
-from nasion.preparation.surface import even_points
+from nasion.preparation.surface import _is_around_face
 
 
 def stored(surface):
@@ -29,7 +31,11 @@ def pixels(name="ada/neutral"):
 
 
 def as_in_format_1(scan):
-    return stored(nasion.Scan(even_points(scan, nasion.prepare(scan)), units="mm"))
+    """Thinned where the scan is dense, and with points added on large triangles."""
+    points = move(scan.points, nasion.prepare(scan).scan_to_face)
+    if scan.triangles is not None:
+        points = cover_with_points(points, scan.triangles[_is_around_face(points)[scan.triangles].any(axis=1)], 1.2)
+    return stored(nasion.Scan(voxel_means(points[_is_around_face(points)], 1.2)[0], units="mm"))
 
 
 @pytest.mark.parametrize("step", [1, 2, 4, 7])

@@ -59,11 +59,11 @@ def test_stored_gallery_answers_when_read_only(name, tmp_path, monkeypatch, rele
 
 
 def test_an_interrupted_migration_leaves_format_1_as_it_was(tmp_path, monkeypatch):
-    def interrupt(model, scan):
+    def interrupt(method, face):
         raise KeyboardInterrupt
 
     path = Path(shutil.copy(HERE / "gallery-1-strict.db", tmp_path))
-    monkeypatch.setattr(nasion.Model, "encode", interrupt)
+    monkeypatch.setattr(type(nasion.Model.shipped().method), "encode", interrupt)
     with pytest.raises(KeyboardInterrupt):
         nasion.Gallery(path).reencode(method="regions")
     assert path.read_bytes() == (HERE / path.name).read_bytes()

@@ -37,7 +37,7 @@ class Record:
     key: str
     rows: list[dict[str, str]]
     sizes: dict[str, int]
-    failures: list[tuple[int, Sequence[str]]]
+    failures: Sequence[tuple[int, Sequence[str]]]
     template: str = ""
 
 

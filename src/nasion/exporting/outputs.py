@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -89,7 +90,7 @@ def _surface(face: Face, found: FaceMesh, stem: str, ply: bytes) -> Outputs:
 def _ply(points: np.ndarray, triangles: np.ndarray | None, measured: np.ndarray | None = None) -> bytes:
     import trimesh
 
-    flags = {} if measured is None else {"measured": measured.astype(np.uint8)}
+    flags: dict[str, Any] = {} if measured is None else {"measured": measured.astype(np.uint8)}
     if triangles is None:
         return trimesh.exchange.ply.export_ply(trimesh.PointCloud(points))
     return trimesh.exchange.ply.export_ply(trimesh.Trimesh(points, triangles, process=False, vertex_attributes=flags))

@@ -49,8 +49,8 @@ def grid_lifts(face: Face, vertices: np.ndarray, normals: np.ndarray) -> Lifts:
 
 def smooth_normals(vertices: np.ndarray) -> np.ndarray:
     """The grid's outward unit normals, (N_GRID_VERTICES, 3), smoothed so that they do not cross in a crease."""
-    down, across = np.gradient(vertices[:N_GRID_VERTICES].T.reshape(3, *GRID), axis=(1, 2))
-    normals = np.cross(down, across, axis=0)
+    grid = vertices[:N_GRID_VERTICES].T.reshape(3, *GRID)
+    normals = np.cross(np.gradient(grid, axis=1), np.gradient(grid, axis=2), axis=0)
     normals /= np.linalg.norm(normals, axis=0) + np.float32(1e-9)
     normals = np.stack([blur(component, 0.8).ravel() for component in normals], axis=1)
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nasion.face import Face
-from nasion.geometry.mesh import MAX_EDGE_MM, cover_with_points
+from nasion.geometry.mesh import MAX_EDGE_MM
 from nasion.geometry.rigid import motion, move
 from nasion.geometry.voxels import voxel_means
 from nasion.preparation.skin import skin_of
@@ -33,15 +33,6 @@ def measured_surface(scan: Scan, face: Face) -> Scan:
         points = voxel_means(points[is_near], _SPACING_MM)[0]
     sensor = None if scan.sensor is None else move(scan.sensor, scan_to_upright)
     return Scan(points, triangles, units="mm", sensor=sensor, source=scan.source)
-
-
-def even_points(scan: Scan, face: Face) -> np.ndarray:
-    """(n, 3) points around the face, in its frame: thinned where the scan is dense, and added on large triangles."""
-    points = move(scan.at_scale(face.scale).points, face.scan_to_face)
-    if scan.triangles is not None:
-        near = _is_around_face(points)[scan.triangles].any(axis=1)
-        points = cover_with_points(points, scan.triangles[near], _SPACING_MM)
-    return voxel_means(points[_is_around_face(points)], _SPACING_MM)[0]
 
 
 def rigid_part(scan_to_face: np.ndarray) -> np.ndarray:
