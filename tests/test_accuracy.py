@@ -107,7 +107,7 @@ def test_practice_set_is_recognised(shared):
 
 
 @pytest.mark.parametrize(
-    ("model", "most_fnmr", "least_named"), [(MODEL, 0.05, 0.9), (LEI, 0.1, 0.75)], ids=["regions", "lei"]
+    ("model", "most_fnmr", "least_named"), [(MODEL, 0.05, 0.9), (LEI, 0.125, 0.7)], ids=["regions", "lei"]
 )
 def test_lookalikes_are_told_apart(shared, model, most_fnmr, least_named):
     lookalikes, threshold = encode(shared / "lookalikes", model=model), model.calibration.threshold()

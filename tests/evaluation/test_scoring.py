@@ -61,7 +61,7 @@ def test_a_gallery_larger_than_the_method_holds_is_refused():
     method = toys.Nearest()
     method.max_scans = 21
     check_size(method, choose_protocol(SCANS, "all-pairs"))
-    with pytest.raises(ModelError, match="enrols 22 scans, and custom holds at most 21"):
+    with pytest.raises(ModelError, match="enrols 22 scans, and Nearest holds at most 21"):
         check_size(method, choose_protocol(SCANS))
 
 

@@ -79,6 +79,7 @@ def test_an_upgrade_does_not_bring_the_name_back_with_a_method_of_the_users_own(
         raise ModelError("there is no such method", "Choose another.")
 
     monkeypatch.setattr(Model, "shipped", none_shipped)
+    monkeypatch.setattr("nasion.methods.is_built_in", lambda name: False)
     gallery = Gallery(path, model=replace(toy.model(), trained_on=TRAINED_ON))
     gallery.enrol_all([("Zoë Lovelace", toy.scan(0)), ("ben", toy.scan(1))])
     gallery.remove("Zoë Lovelace")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import nasion
 from nasion import methods, parallel
@@ -11,6 +12,7 @@ from nasion.demo import SAMPLES
 from nasion.errors import ModelError
 from nasion.face import pixel_positions
 from nasion.geometry.rigid import move
+from nasion.methods.batches import templates_of
 
 PEOPLE = ["ada", "ben", "cleo", "dev", "eli", "fay"]
 SAME = np.eye(6, dtype=bool)
@@ -61,11 +63,13 @@ def templates(model, faces):
 
 def test_templates_are_small_and_do_not_depend_on_threads(model, faces, templates):
     assert templates[0].nbytes <= 2048
-    np.testing.assert_array_equal(list(parallel.each(model.encode, faces)), templates)
+    with threadpool_limits(2):
+        np.testing.assert_array_equal(list(parallel.each(model.encode, faces)), templates)
+        np.testing.assert_array_equal(model.encode(faces[0]), templates[0])
 
 
 def test_a_batch_gives_the_templates_of_its_faces(model, faces, templates):
-    np.testing.assert_allclose(model.method.encode_batch(faces[:3]), templates[:3], rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(templates_of(model.method, faces[:3]), templates[:3], rtol=1e-3, atol=1e-4)
 
 
 def encoded(model, faces):

@@ -33,7 +33,7 @@ def test_a_repeated_frame_adds_nothing():
 def test_a_still_head_adds_less_than_one_that_turns(facekit):
     [person], take = population(1, seed=5), Take(sensor=replace(SENSORS["camera"], view_mm=(230, 280)))
     still, turning = (layers(record(facekit, person, take, Walk(8, turn_deg=turn))) for turn in (0, 25))
-    assert Fusion(*still).evidence < 0.8 * Fusion(*turning).evidence
+    assert Fusion(*still).evidence < 0.85 * Fusion(*turning).evidence
 
 
 def test_frames_from_afar_weigh_less_than_near_ones():

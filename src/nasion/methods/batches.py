@@ -62,6 +62,7 @@ def _run_batch(
     return [outcome if isinstance(outcome, ScanError) else finished(outcome[1]) for outcome in outcomes]
 
 
+@parallel.one_blas_thread()
 def _encode(method: Method, faces: list[Face]) -> np.ndarray:
     templates = np.asarray(method.encode_batch(faces))
     if len(templates) != len(faces):

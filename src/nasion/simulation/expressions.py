@@ -47,7 +47,8 @@ def express(rig: Rig, head: np.ndarray, person: Person, take: Take) -> np.ndarra
     moved = head + motion_mm[:, None] * field(rng, rig.kit.mean, (9, 35), 3)
     used = np.flatnonzero(weights)
     motion = np.tensordot(weights[used], rig.kit.expression[used], 1)
-    return moved + motion + soft_tissue(rig, weights, motion, person, take.expression)
+    flesh = soft_tissue(rig, weights, motion, person, take.expression) if take.soft_tissue else 0
+    return moved + motion + flesh
 
 
 def _weights(names: tuple[str, ...], person: Person, take: Take, rng: np.random.Generator) -> np.ndarray:

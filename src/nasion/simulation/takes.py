@@ -22,6 +22,7 @@ class Take:
     Attributes
     ----------
     expression : "neutral", one of `EXPRESSIONS` or an action unit such as "jawOpen", at a `strength` from 0 to 1
+    soft_tissue : whether the flesh bulges and folds too, which ICT-FaceKit's own shapes leave out
     yaw_deg, pitch_deg, roll_deg : positive to the viewer's right, downwards and anticlockwise
     sensor : with None, the result is the head's own mesh
     hair_mm, beard_mm : thickness, 0 for none
@@ -47,6 +48,7 @@ class Take:
     occluder: str | None = None
     missing: float = 0.0
     faults: Faults = NO_FAULTS
+    soft_tissue: bool = True
 
 
 def random_take(condition: str, seed: int) -> Take:

@@ -48,6 +48,7 @@ def plan_samples(people: Sequence[Person]) -> Collection:
                 hair_mm=10,
                 hairline_mm=50,
                 beard_mm=0,
+                soft_tissue=False,
             )
             role = "probe" if index or name == "stranger" else "enrol"
             shots.append(
