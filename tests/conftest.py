@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,12 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "usdz" in item.name and not find_spec("pxr"):
+            item.add_marker(pytest.mark.skip("needs usd-core, which is not built for this Python"))
 
 
 def pytest_addoption(parser):

@@ -36,6 +36,8 @@ _N_MIXED_UNITS = 5
 _STILL_MOTION_MM = 0.2
 _SOFT_MOTION_MM = 0.15
 _EXPRESSIVE_MOTION_MM = 0.8
+# Without soft tissue, more of this motion stands in for it.
+_EXPRESSIVE_MOTION_ALONE_MM = 1.0
 
 
 def express(rig: Rig, head: np.ndarray, person: Person, take: Take) -> np.ndarray:
@@ -43,7 +45,8 @@ def express(rig: Rig, head: np.ndarray, person: Person, take: Take) -> np.ndarra
     rng = stream("expression", person.seed, take.seed)
     weights = _weights(rig.kit.expression_names, person, take, rng)
     strength = 0.0 if take.expression == "neutral" else float(take.strength)
-    motion_mm = _STILL_MOTION_MM + (_SOFT_MOTION_MM + _EXPRESSIVE_MOTION_MM * strength) * rig.mobility
+    expressive_mm = _EXPRESSIVE_MOTION_MM if take.soft_tissue else _EXPRESSIVE_MOTION_ALONE_MM
+    motion_mm = _STILL_MOTION_MM + (_SOFT_MOTION_MM + expressive_mm * strength) * rig.mobility
     moved = head + motion_mm[:, None] * field(rng, rig.kit.mean, (9, 35), 3)
     used = np.flatnonzero(weights)
     motion = np.tensordot(weights[used], rig.kit.expression[used], 1)
