@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import nasion
-from nasion import parallel
+from nasion.runtime import parallel
 from nasion.simulation import SENSORS, FaceKit, Person, Take, capture, population
 from nasion.simulation.takes import OCCLUDERS, take_of
 

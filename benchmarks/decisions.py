@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import nasion
-from nasion import methods, parallel
+from nasion import methods
+from nasion.runtime import parallel
 
 Faces = list[nasion.Face | nasion.ScanError]
 FAULT_HEADING = ["Fault", "Refused", *(f"`{name}`" for name in methods.NAMES)]

@@ -13,9 +13,9 @@ from decisions import FAULT_HEADING, accepted, fault_row, print_table, scores_of
 from scipy import ndimage
 
 import nasion
-from nasion import parallel
 from nasion.geometry.filters import local_mean
 from nasion.geometry.rigid import move
+from nasion.runtime import parallel
 from nasion.simulation import SENSORS, Capture, FaceKit, Person, capture, population
 from nasion.simulation.takes import take_of
 

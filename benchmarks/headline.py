@@ -10,7 +10,7 @@ import numpy as np
 from decisions import accepted, print_table, scores_of
 
 import nasion
-from nasion import parallel
+from nasion.runtime import parallel
 from nasion.simulation import FaceKit, Person, capture, population
 from nasion.simulation.takes import take_of
 

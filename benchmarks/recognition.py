@@ -12,7 +12,7 @@ import open3d_peer
 from timing import Row, cores, peak_mb, print_rows, seconds
 
 import nasion
-from nasion import parallel
+from nasion.runtime import parallel
 from nasion.simulation import SENSORS, Capture, FaceKit, capture, population
 from nasion.simulation.takes import take_of
 

@@ -15,7 +15,7 @@ import startup
 import streams
 from timing import print_rows
 
-from nasion.parallel import n_cores
+from nasion.runtime.parallel import n_cores
 
 if __name__ == "__main__":
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "open3d-cpu", "faiss-cpu", "trimesh"))

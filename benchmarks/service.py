@@ -25,10 +25,10 @@ from threadpoolctl import threadpool_limits
 from timing import Row, print_rows
 
 import nasion
-from nasion import parallel
 from nasion.demo import SAMPLES
 from nasion.gallery import NotEnrolledError
 from nasion.report.inspection import inspect
+from nasion.runtime import parallel
 
 PEOPLE = ("ada", "ben", "cleo", "dev", "eli", "fay")
 MIX = ("identify", "enrol", "verify", "identify", "inspect", "compare", "identify", "list", "verify", "remove")

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 import nasion
-from nasion.calibration import Calibration
 from nasion.face import Quality
 from nasion.gallery import Comparison, Identification
 from nasion.gallery.watch import Visit, Watch
+from nasion.model.calibration import Calibration
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """# API reference

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import nasion
-from nasion import parallel
 from nasion.geometry.rigid import move
+from nasion.runtime import parallel
 
 MODEL = nasion.Model.shipped()
 THRESHOLD = MODEL.calibration.threshold()

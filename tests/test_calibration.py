@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import expon, norm
 
-from nasion.calibration import Calibration
+from nasion.model.calibration import Calibration
 
 RATES = 10.0 ** -np.arange(0.25, 12, 0.25)
 

@@ -11,8 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import nasion
-from nasion import parallel
 from nasion.demo import SAMPLES
+from nasion.runtime import parallel
 
 SCANS = sorted(SAMPLES.glob("*/*.png"))
 

@@ -12,9 +12,9 @@ from scipy.stats import norm
 from threadpoolctl import threadpool_info
 
 import nasion
-from nasion import archive, parallel
-from nasion.calibration import Calibration
 from nasion.errors import ModelError
+from nasion.model.calibration import Calibration
+from nasion.runtime import archive, parallel
 
 BUST_MM = np.random.default_rng(0).uniform(-200, 200, (500, 3))
 

@@ -6,7 +6,7 @@ import sys
 
 CONSTANTS = """
 import numpy as np
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 OFFSET = 1
 FACTOR = 2
@@ -20,7 +20,7 @@ def callee(x, step=10):
 KERNELS = """
 import constants
 from constants import OFFSET, TABLE, callee
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 @kernel
 def imported(x):

@@ -13,27 +13,27 @@ if TYPE_CHECKING:
     from nasion.exporting import export as export
     from nasion.exporting import face_images as face_images
     from nasion.exporting import face_mesh as face_mesh
+    from nasion.exporting.transformer import FaceDescriptor as FaceDescriptor
     from nasion.face import Face as Face
     from nasion.gallery import Gallery as Gallery
     from nasion.gallery import compare as compare
     from nasion.methods.base import Method as Method
     from nasion.model import Model as Model
-    from nasion.parallel import cluster as cluster
     from nasion.preparation import prepare as prepare
     from nasion.preparation import prepare_all as prepare_all
     from nasion.readers import read as read
     from nasion.report.evaluation import write_report as write_report
+    from nasion.runtime.parallel import cluster as cluster
     from nasion.scan import Scan as Scan
     from nasion.sources import frames as frames
     from nasion.streams.bursts import fuse as fuse
     from nasion.streams.guide import Guide as Guide
     from nasion.training import train as train
-    from nasion.transformer import FaceDescriptor as FaceDescriptor
 
 # Imported on first use, so that `import nasion` and `nasion --help` do not wait for Numba.
 _HOMES = {
     "Face": "face",
-    "FaceDescriptor": "transformer",
+    "FaceDescriptor": "exporting.transformer",
     "Gallery": "gallery",
     "Guide": "streams.guide",
     "Method": "methods.base",
@@ -42,7 +42,7 @@ _HOMES = {
     "NoFaceError": "errors",
     "Scan": "scan",
     "ScanError": "errors",
-    "cluster": "parallel",
+    "cluster": "runtime.parallel",
     "compare": "gallery",
     "evaluate": "evaluation",
     "export": "exporting",

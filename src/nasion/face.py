@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nasion import archive
+from nasion.runtime import archive
 
 # One pixel a millimetre, with the nose tip in the middle: x = col - NOSE_COL and y = NOSE_ROW - row.
 NOSE_ROW, NOSE_COL = 90, 80

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import norm
 
-from nasion.calibration import Calibration
 from nasion.errors import NoFaceError, ScanError
 from nasion.face import LANDMARKS, SHAPE, Face, Quality
 from nasion.methods.base import Method
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 
 N_FEATURES = 128
 

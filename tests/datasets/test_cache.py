@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from datasets.planted import write_people, write_scan
 
-from nasion import parallel
 from nasion.datasets import open_dataset
 from nasion.datasets.cache import cached_faces, prepared_faces
 from nasion.datasets.expressions import with_estimated_expressions
 from nasion.errors import ModelError, NoFaceError, ScanError
 from nasion.preparation import REVISIONS
 from nasion.readers import ReadOptions
+from nasion.runtime import parallel
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from evaluation import toys
 
 import nasion
-from nasion.calibration import Calibration
 from nasion.errors import DatasetError, ModelError, ScanError
+from nasion.model.calibration import Calibration
 
 CALIBRATION = Calibration((0.1, 0.001), (-9.0, -1.0))
 

@@ -8,13 +8,13 @@ import trimesh
 from scipy.spatial import KDTree
 
 import nasion
-from nasion import archive
 from nasion.demo import SAMPLES
 from nasion.exporting import landmarks
 from nasion.exporting.augmentation import augmented
 from nasion.face import pixel_positions
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.rigid import move
+from nasion.runtime import archive
 from nasion.shipping.landmarks import learn_anchors
 from nasion.simulation import Faults, Person, Sensor, Take, capture, population
 from nasion.simulation.takes import take_of

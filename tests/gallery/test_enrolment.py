@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from gallery import toy
 
-from nasion import archive
 from nasion.errors import GalleryError, NoFaceError, ScanError
 from nasion.gallery import ConflictError, Enrolment, Gallery, Subject
 from nasion.gallery.surface import StoredSurface, pack_surface
+from nasion.runtime import archive
 from nasion.scan import Scan
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from gallery import toy
 
-from nasion import archive
 from nasion.errors import ModelError
 from nasion.gallery import Gallery, NotEnrolledError
 from nasion.model import Model
 from nasion.preparation import REVISIONS
+from nasion.runtime import archive
 
 # Enough to run over from the row's own page into overflow pages.
 OTHERS = tuple(f"other {number}" for number in range(2000))

@@ -10,7 +10,6 @@ from scipy.spatial import KDTree
 from stored.meshes import coarse_mesh
 
 import nasion
-from nasion import archive
 from nasion.demo import SAMPLES
 from nasion.gallery.facets import without_interpolation
 from nasion.gallery.surface import StoredSurface, pack_surface
@@ -19,6 +18,7 @@ from nasion.geometry.rigid import motion, move
 from nasion.geometry.voxels import voxel_means
 from nasion.preparation import measured_surface
 from nasion.preparation.surface import _is_around_face
+from nasion.runtime import archive
 
 
 def stored(surface):

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import numpy as np
 
-from nasion.calibration import Calibration
 from nasion.errors import NoFaceError
 from nasion.face import Face, Quality
 from nasion.methods.base import Method
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 from nasion.readers import as_scan
 from nasion.scan import Scan
 

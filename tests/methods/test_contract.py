@@ -7,12 +7,13 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import nasion
-from nasion import methods, parallel
+from nasion import methods
 from nasion.demo import SAMPLES
 from nasion.errors import ModelError
 from nasion.face import pixel_positions
 from nasion.geometry.rigid import move
 from nasion.methods.batches import templates_of
+from nasion.runtime import parallel
 
 PEOPLE = ["ada", "ben", "cleo", "dev", "eli", "fay"]
 SAME = np.eye(6, dtype=bool)

@@ -8,14 +8,15 @@ import pytest
 from methods.bumpy import bumpy_face, bumpy_people, encoded
 
 import nasion
-from nasion import archive, methods
-from nasion.calibration import Calibration
+from nasion import methods
 from nasion.errors import ModelError
 from nasion.learning.lda import score_vectors
 from nasion.learning.logistic import logistic_weights
 from nasion.methods.base import Method
 from nasion.methods.fusion import Fusion
 from nasion.model import Model
+from nasion.model.calibration import Calibration
+from nasion.runtime import archive
 from nasion.shipping.fusions import fit_fusions
 
 SAMPLES = Path(nasion.__file__).parent / "data" / "samples"

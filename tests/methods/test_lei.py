@@ -11,7 +11,6 @@ from methods.lei_reference import count, triangle_features
 from sklearn.svm import SVC
 
 import nasion
-from nasion.calibration import Calibration
 from nasion.errors import ModelError
 from nasion.face import pixel_positions
 from nasion.geometry.rigid import head_rotation
@@ -24,6 +23,7 @@ from nasion.methods.lei.open_set import Background
 from nasion.methods.lei.regions import REGIONS, own_surface, region_mask, seed_points
 from nasion.methods.lei.settings import AS_PUBLISHED, CLASSIFIERS, FUSIONS
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 
 SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
 PEOPLE = ("ada", "ben", "cleo", "dev", "eli", "fay")

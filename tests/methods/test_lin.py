@@ -10,7 +10,6 @@ import pytest
 from methods.bumpy import bumpy_face, bumpy_people, encoded
 
 import nasion
-from nasion.calibration import Calibration
 from nasion.errors import ModelError
 from nasion.face import NOSE_COL, NOSE_ROW, pixel_positions
 from nasion.geometry.filters import sample
@@ -21,6 +20,7 @@ from nasion.methods.lin.method import AS_PUBLISHED
 from nasion.methods.lin.regions import normalised
 from nasion.methods.lin.subspace import SIMILARITIES, Subspace
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 
 SAMPLES = Path(nasion.__file__).parent / "data" / "samples"
 

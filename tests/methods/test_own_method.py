@@ -14,12 +14,13 @@ from click.testing import CliRunner
 from datasets import planted
 
 import nasion
-from nasion import archive, methods
+from nasion import methods
 from nasion.cli import app
 from nasion.demo import SAMPLES
 from nasion.errors import GalleryError, ModelError, NoFaceError
 from nasion.methods.batches import each_template
-from nasion.model_file import SavedModel
+from nasion.model.file import SavedModel
+from nasion.runtime import archive
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "evaluate_your_method.py"
 NAMED = ("--method", "mine:Relief")
@@ -245,7 +246,7 @@ def test_batches_keep_each_result_in_its_place(people):
 
 
 def test_evaluation_encodes_in_batches(people, monkeypatch):
-    monkeypatch.setattr("nasion.parallel.n_cores", lambda: 2)
+    monkeypatch.setattr("nasion.runtime.parallel.n_cores", lambda: 2)
     method = Batched()
     assert len(nasion.evaluate(people, method).results["Batched"].failures) == 2
     assert method.sizes == [5] * 8

@@ -9,11 +9,11 @@ from scipy.spatial.transform import Rotation
 
 import nasion
 from nasion.demo import SAMPLES
-from nasion.depth import Camera, DepthImage
 from nasion.geometry.mesh import grid_triangles
 from nasion.preparation import measured_surface
 from nasion.preparation.screening import head_places
 from nasion.preparation.skin import skin_of
+from nasion.scan.depth import Camera, DepthImage
 from nasion.simulation import Take, population
 from nasion.simulation.rendering import joined, sheet
 from nasion.simulation.rooms import WIDE_CAMERA, bust, furnished_room, photograph, placed

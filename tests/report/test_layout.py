@@ -12,10 +12,10 @@ from report import layout
 
 import nasion
 from nasion.audit import audit
-from nasion.calibration import Calibration
 from nasion.datasets import open_dataset
 from nasion.evaluation.exporting import write_scores
 from nasion.evaluation.papers import lei, lin
+from nasion.model.calibration import Calibration
 from nasion.report.audit import write_audit
 from nasion.report.lei import write_report as write_lei_report
 from nasion.report.lin import write_report as write_lin_report

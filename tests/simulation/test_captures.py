@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from nasion import parallel
 from nasion.errors import NasionError
 from nasion.geometry.rigid import move
+from nasion.runtime import parallel
 from nasion.simulation import EXPRESSIONS, OCCLUDERS, SENSORS, Person, Sensor, Take, capture, population, random_take
 from nasion.simulation.facekit import N_FACE_VERTICES, NOSE_TIP
 from nasion.simulation.people import neutral_head

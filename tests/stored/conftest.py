@@ -3,9 +3,9 @@ from functools import cache
 
 import pytest
 
-from nasion.calibration import Calibration
 from nasion.methods.regions import Regions
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 from nasion.preparation import REVISIONS
 
 SHRINK = 0.25

@@ -7,10 +7,11 @@ import numpy as np
 from meshes import coarse_mesh
 
 import nasion
-from nasion import archive, methods
+from nasion import methods
 from nasion.demo import SAMPLES
 from nasion.gallery.tables import FORMAT as GALLERY_FORMAT
-from nasion.model_file import FORMAT as MODEL_FORMAT
+from nasion.model.file import FORMAT as MODEL_FORMAT
+from nasion.runtime import archive
 
 HERE = Path(__file__).resolve().parent
 PEOPLE = ("dev", "eli", "fay")

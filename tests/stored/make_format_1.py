@@ -12,10 +12,11 @@ from pathlib import Path
 from stored.meshes import coarse_mesh
 
 import nasion
-from nasion import archive, methods
+from nasion import methods
 from nasion.demo import SAMPLES
 from nasion.gallery.file import FORMAT
 from nasion.preparation import REVISIONS
+from nasion.runtime import archive
 
 HERE = Path(__file__).resolve().parent
 BASELINES = HERE.parents[1] / "src" / "nasion" / "data" / "baselines-1.npz"

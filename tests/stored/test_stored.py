@@ -11,10 +11,11 @@ from gallery.toy import make_read_only
 from stored.meshes import coarse_mesh
 
 import nasion
-from nasion import archive, methods
+from nasion import methods
 from nasion.demo import SAMPLES
 from nasion.gallery.tables import FORMAT
-from nasion.model_file import SavedModel, format_1_baseline
+from nasion.model.file import SavedModel, format_1_baseline
+from nasion.runtime import archive
 
 HERE = Path(__file__).parent
 FINGERPRINTS, STORED = archive.unpack((HERE / "templates.npz").read_bytes())

@@ -8,12 +8,12 @@ from stored.conftest import SHRINK, TIGHTEN
 
 import nasion
 from nasion import methods
-from nasion.calibration import Calibration
 from nasion.demo import SAMPLES
 from nasion.errors import GalleryError, ModelError
 from nasion.methods.regions import Regions
 from nasion.model import Model
-from nasion.model_file import SavedModel
+from nasion.model.calibration import Calibration
+from nasion.model.file import SavedModel
 
 RATES = (0.05, 1e-3, 1e-5, 1e-8)
 ADA, ADA_HAPPY, BEN = (SAMPLES / f"{name}.png" for name in ("ada/neutral", "ada/happy", "ben/neutral"))

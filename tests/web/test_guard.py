@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 import pytest
 from web.uploads import files
 
-from nasion import NasionError, parallel
+from nasion import NasionError
 from nasion.gallery import Gallery
+from nasion.runtime import parallel
 from nasion.web.server import Server
 
 PART = b'--b\r\nContent-Disposition: form-data; name="scan"; filename="a.ply"\r\n\r\n'

@@ -10,12 +10,12 @@ from nasion.audit import findings
 from nasion.audit.copies import Copies
 from nasion.audit.findings import Finding, Kind
 from nasion.audit.identities import Identities, Thresholds, places_of
-from nasion.calibration import DEFAULT_FMR
 from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
 from nasion.datasets.cache import face_source
 from nasion.errors import ScanError
 from nasion.methods.batches import each_template
 from nasion.model import Model
+from nasion.model.calibration import DEFAULT_FMR
 
 __all__ = ["Audit", "Finding", "Kind", "Thresholds", "audit"]
 

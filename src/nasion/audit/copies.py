@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from nasion import parallel
 from nasion.audit.identities import places_of
 from nasion.datasets import Entry
 from nasion.datasets.cache import content_digest
+from nasion.runtime import parallel
 
 
 class Copies:

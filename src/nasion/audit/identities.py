@@ -13,8 +13,8 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet, fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from nasion import parallel
 from nasion.methods.base import Method
+from nasion.runtime import parallel
 
 _BLOCK_SCANS, _BLOCK_SCORES = 256, 1 << 24
 _MAX_MATCHES = 8

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import print_json, say
 from nasion.errors import NasionError
+from nasion.runtime import parallel
 
 if TYPE_CHECKING:
     from nasion.evaluation import Evaluation

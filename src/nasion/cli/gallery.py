@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import click
 from click.exceptions import Exit
 
-from nasion import parallel
 from nasion.cli import matching, options, watch
 from nasion.cli.captures import scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json, say
 from nasion.errors import DatasetError, NasionError
+from nasion.runtime import parallel
 
 if TYPE_CHECKING:
     from nasion.datasets import Entry

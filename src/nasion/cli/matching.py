@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 from click.exceptions import Exit
 
-from nasion import parallel
 from nasion.cli import options, pair
 from nasion.cli.captures import captures_in, scans_at
 from nasion.cli.output import EXIT_ERROR, EXIT_NO_MATCH, complain, print_json, say
 from nasion.errors import NasionError, ScanError
+from nasion.runtime import parallel
 
 if TYPE_CHECKING:
     from nasion.face import Face

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from nasion import parallel
 from nasion.errors import NasionError
+from nasion.runtime import parallel
 
 EXIT_NO_MATCH = 1
 EXIT_ERROR = 2

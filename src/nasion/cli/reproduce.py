@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import say
+from nasion.runtime import parallel
 
 if TYPE_CHECKING:
     from nasion.readers import ReadOptions

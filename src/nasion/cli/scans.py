@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import click
 from click.exceptions import Exit
 
-from nasion import parallel
 from nasion.cli import options
 from nasion.cli.captures import captures_of, scans_at
 from nasion.cli.output import EXIT_ERROR, complain, print_json
 from nasion.errors import NasionError, ScanError
+from nasion.runtime import parallel
 
 if TYPE_CHECKING:
     from nasion.readers import ReadOptions
@@ -100,7 +100,7 @@ def _outputs(found: "Inspection", name: str, image: Path | None, export: Path | 
 
 
 def _write(files: dict[Path, bytes], inputs: set[str]) -> None:
-    from nasion import archive
+    from nasion.runtime import archive
 
     if clashes := [file for file in files if os.path.realpath(file) in inputs]:
         raise NasionError("this scan would be overwritten", "Write to another folder.", clashes[0])

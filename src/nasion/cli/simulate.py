@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from nasion import parallel
 from nasion.cli import options
 from nasion.errors import NasionError
+from nasion.runtime import parallel
 
 _LAYOUTS = click.Choice(["folders", "visits", "frgc", "bu3dfe", "bosphorus", "samples", "door"])
 _SENSORS = click.Choice(["laser", "structured-light", "camera", "phone", "mesh"])

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nasion import parallel
 from nasion.cli import options
 from nasion.cli.output import say
 from nasion.errors import NasionError
+from nasion.runtime import parallel
 
 if TYPE_CHECKING:
     from nasion.readers import ReadOptions
@@ -54,7 +54,7 @@ def train(
     from nasion import methods, training
     from nasion.datasets import open_dataset
     from nasion.datasets.landmarks import supply_landmarks
-    from nasion.model_file import SavedModel
+    from nasion.model.file import SavedModel
 
     if out.exists():
         try:

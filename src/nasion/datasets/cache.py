@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar, overload
 
 import nasion
-from nasion import archive, parallel, readers
+from nasion import readers
 from nasion.datasets.dataset import Entry
 from nasion.datasets.landmarks import with_landmarks
 from nasion.datasets.remedies import REMEDIES
@@ -19,6 +19,7 @@ from nasion.errors import NoFaceError, ScanError
 from nasion.face import Face
 from nasion.preparation import REVISIONS, check_preparation, prepare
 from nasion.readers import ScanFile
+from nasion.runtime import archive, parallel
 
 _Result = TypeVar("_Result")
 Folder = str | os.PathLike[str]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from nasion import parallel
 from nasion.datasets.databases import stem
 from nasion.datasets.dataset import Dataset, Entry, Points, counted
 from nasion.datasets.tables import Row, read_table
@@ -15,6 +14,7 @@ from nasion.errors import DatasetError, ScanError
 from nasion.face import Face
 from nasion.geometry.rigid import move
 from nasion.readers import as_scan
+from nasion.runtime import parallel
 from nasion.scan import Scan
 
 _EYE_PAIRS = tuple((f"eye_{part}_left", f"eye_{part}_right") for part in ("outer", "inner", "centre"))

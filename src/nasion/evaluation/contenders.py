@@ -17,7 +17,7 @@ from nasion.evaluation.scoring import check_size
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.model import Model, ModelLike, choose_model
-from nasion.model_file import SavedModel
+from nasion.model.file import SavedModel
 
 MethodLike = str | Method | Model
 

@@ -8,14 +8,14 @@ from typing import TextIO
 
 import numpy as np
 
-from nasion import parallel
-from nasion.archive import private_draft
 from nasion.datasets import bee
 from nasion.datasets.tables import inert
 from nasion.evaluation.importing import BEE_FAILED
 from nasion.evaluation.metrics import Metrics
 from nasion.evaluation.protocol import Protocol
 from nasion.evaluation.table import Pairs, ScoreTable, row_blocks
+from nasion.runtime import parallel
+from nasion.runtime.archive import private_draft
 
 # Above this many pairs, a score file keeps to the genuine pairs and the highest impostors unless all are asked for.
 MAX_WRITTEN_PAIRS = 10_000_000

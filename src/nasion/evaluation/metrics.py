@@ -10,11 +10,11 @@ from typing import final
 
 import numpy as np
 
-from nasion.calibration import DEFAULT_FMR
 from nasion.evaluation import tally
 from nasion.evaluation.rates import Rate, Resampler, Trials
 from nasion.evaluation.table import Pairs, ScoreTable
 from nasion.evaluation.tradeoff import Tradeoff, thresholds_for, trade_off
+from nasion.model.calibration import DEFAULT_FMR
 
 FMRS = (0.1, 0.01, 0.001, 0.0001, 0.00001, 0.000001)
 FPIRS = (0.1, 0.01, 0.001)

@@ -7,13 +7,13 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from nasion import parallel
-from nasion.archive import Arrays
 from nasion.datasets import Entry
 from nasion.errors import ModelError, ScanError
 from nasion.evaluation.protocol import Protocol
 from nasion.evaluation.table import ScoreTable
 from nasion.methods.base import Method
+from nasion.runtime import parallel
+from nasion.runtime.archive import Arrays
 
 # A larger table is never held whole: its rows are scored again whenever they are needed.
 MAX_HELD_CELLS = 1 << 26

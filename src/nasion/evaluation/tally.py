@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nasion import parallel
 from nasion.evaluation.table import Block, Pairs, ScoreTable, row_blocks
+from nasion.runtime import parallel
 
 N_HIGHEST = 1_000_000
 # The sample holds the highest impostors, then the highest of a random eighth, of a random sixty-fourth, and so on.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from nasion import archive
 from nasion.errors import DatasetError
+from nasion.runtime import archive
 
 SETTINGS = "export.json"
 # One line for each finished scan, written after its files. A later line replaces an earlier one of the same stem.

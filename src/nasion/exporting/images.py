@@ -7,9 +7,9 @@ import numpy as np
 
 from nasion.errors import NasionError
 from nasion.face import NOSE_COL, NOSE_ROW, Face
-from nasion.parallel import one_blas_thread
 from nasion.preparation import prepare
 from nasion.readers import ScanLike
+from nasion.runtime.parallel import one_blas_thread
 
 SIZE = 128
 MIN_SIZE, MAX_SIZE = 8, 1024

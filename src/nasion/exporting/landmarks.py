@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nasion import archive
+from nasion.runtime import archive
 
 FILE_NAME = "landmarks.npz"
 

@@ -9,12 +9,12 @@ from nasion.exporting.registration import grid_lifts, lifts_to_surface, smooth_n
 from nasion.face import Face
 from nasion.geometry.mesh import grid_triangles
 from nasion.geometry.rigid import inverse, move
-from nasion.parallel import one_blas_thread
 from nasion.preparation import prepare
 from nasion.preparation.morphable_model import GRID, N_GRID_VERTICES, morphable_model
 from nasion.preparation.rest import fitted_vertices
 from nasion.preparation.surface import rigid_part
 from nasion.readers import ScanLike
+from nasion.runtime.parallel import one_blas_thread
 
 # A landmark that is further than this from the measured skin is not on it, like the jaw line or an open mouth's rim.
 _LANDMARK_REACH_MM = 2.0

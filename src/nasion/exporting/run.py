@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 import nasion
-from nasion import parallel
 from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
 from nasion.datasets.cache import scan_digest
 from nasion.datasets.dataset import listed
@@ -25,6 +24,7 @@ from nasion.methods.batches import each_encoded
 from nasion.model import Model, ModelLike, choose_model
 from nasion.preparation import REVISIONS, check_preparation, prepare
 from nasion.readers import as_scan
+from nasion.runtime import parallel
 from nasion.scan import Scan
 from nasion.training import training_entries
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from nasion import archive
 from nasion.datasets import Entry
 from nasion.datasets.tables import inert
 from nasion.errors import ScanError
 from nasion.methods.base import Method
+from nasion.runtime import archive
 
 MANIFEST, FAILURES, EMBEDDINGS = "manifest.csv", "failures.csv", "embeddings.npz"
 

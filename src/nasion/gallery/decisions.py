@@ -6,11 +6,11 @@ from typing import Literal, Self
 
 import numpy as np
 
-from nasion.calibration import DEFAULT_FMR
 from nasion.errors import NasionError
 from nasion.face import Face
 from nasion.methods import MethodName
 from nasion.model import Model, ModelLike, choose_model
+from nasion.model.calibration import DEFAULT_FMR
 from nasion.readers import ScanLike
 
 Verdict = Literal["named", "stranger", "undecided"]

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from nasion.calibration import Calibration
 from nasion.errors import GalleryError, ScanError
 from nasion.face import Face, Quality
 from nasion.gallery.decisions import Candidate
@@ -15,6 +14,7 @@ from nasion.gallery.search import Search
 from nasion.gallery.surface import pack_surface
 from nasion.methods.batches import each_encoded
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 from nasion.preparation import measured_surface
 from nasion.readers import ScanLike, as_scan
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 
-from nasion import methods, parallel
+from nasion import methods
 from nasion.errors import GalleryError, ModelError, ScanError
 from nasion.face import Face
 from nasion.gallery.file import GalleryFile, MemoryCopy, ReadOnlyError
@@ -16,6 +16,7 @@ from nasion.gallery.tables import Tables
 from nasion.methods import MethodName
 from nasion.methods.batches import each_template
 from nasion.model import Model, ModelLike, choose_model
+from nasion.runtime import parallel
 
 logger = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from nasion.calibration import Calibration
 from nasion.gallery.decisions import Identification, Probe, identification
 from nasion.gallery.search import Search
 from nasion.model import Model
+from nasion.model.calibration import Calibration
 
 
 @dataclass(frozen=True)

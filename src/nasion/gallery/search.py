@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.errors import GalleryError
 from nasion.gallery.decisions import Candidate
 from nasion.gallery.file import GalleryFile
 from nasion.gallery.tables import Tables
 from nasion.methods.base import Method
+from nasion.runtime.archive import Arrays
 
 # Long enough for other readers to finish, and too short to hold a query up behind a writer.
 _SAVE_PATIENCE_S = 0.1

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nasion import archive
+from nasion.runtime import archive
 from nasion.scan import Scan
 
 # A tenth of a good laser scanner's noise. In 16 bits it reaches 655 mm from the nose tip.

@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from nasion import archive
-from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration
 from nasion.errors import GalleryError
 from nasion.gallery.names import INVISIBLE, Spellings, escaped, subject_name, visible, without
 from nasion.gallery.surface import StoredSurface
 from nasion.model import Model
-from nasion.model_file import SavedModel, format_1_baseline, with_fewer_names
+from nasion.model.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration
+from nasion.model.file import SavedModel, format_1_baseline, with_fewer_names
+from nasion.runtime import archive
 
 FORMAT = 2
 

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from nasion.calibration import DEFAULT_FMR, DEFAULT_FPIR, RATES, Calibration, reached_by, supported_rate
 from nasion.errors import DatasetError, ScanError
 from nasion.gallery.names import visible
 from nasion.methods.batches import each_template
 from nasion.model import Model
+from nasion.model.calibration import DEFAULT_FMR, DEFAULT_FPIR, RATES, Calibration, reached_by, supported_rate
 from nasion.readers import ScanLike
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from nasion.gallery.decisions import Verdict
 from nasion.gallery.file import BusyError
 from nasion.gallery.roll import Roll
 from nasion.gallery.sequential import SequentialTest, share_of_look
-from nasion.parallel import one_blas_thread
 from nasion.readers import ScanLike, as_scan
+from nasion.runtime.parallel import one_blas_thread
 from nasion.streams.advice import WAIT, advice_on, advice_on_refusal
 from nasion.streams.evidence import Evidence
 from nasion.streams.tracking import Sighting, Tracker

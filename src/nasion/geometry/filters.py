@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 # Each step uses every n-th pixel, and expects n times the noise. The last only measures.
 _STRIDES = (3, 2, 1, 1)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 # No triangle on a face is this long. Longer ones are walls, or bridge a gap that was never measured.
 MAX_EDGE_MM = 40.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 _MAX_CELLS_ALONG_X = 1 << 14
 # Which of the 3 x 3 rows is a point's own. A plain integer would compile `_cell` a second time, for that one value.

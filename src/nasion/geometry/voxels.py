@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 
 def voxel_means(points: np.ndarray, size_mm: float) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 KERNELS = ("rbf", "linear", "polynomial")
 

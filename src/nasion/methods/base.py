@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nasion.archive import Arrays, pack
 from nasion.face import Face
+from nasion.runtime.archive import Arrays, pack
 
 
 class Method(ABC):

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from nasion import parallel
 from nasion.errors import ModelError, ScanError
 from nasion.face import Face
 from nasion.methods.base import Method
+from nasion.runtime import parallel
 
 _Item = TypeVar("_Item")
 _Extra = TypeVar("_Extra")

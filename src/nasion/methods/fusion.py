@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from nasion import methods
-from nasion.archive import Arrays, joined, part_of
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.learning.lda import score_vectors, weighing_folds
 from nasion.learning.logistic import logistic_weights
 from nasion.methods.base import Method
 from nasion.methods.batches import templates_of
+from nasion.runtime.archive import Arrays, joined, part_of
 
 # A template's dtype and length.
 Layout = tuple[str, int]

@@ -4,12 +4,12 @@ from functools import cache, partial
 
 import numpy as np
 
-from nasion import parallel
 from nasion.face import NOSE_COL, NOSE_ROW, Face, pixel_positions
 from nasion.geometry.filters import blur
 from nasion.geometry.icp import trimmed_errors
 from nasion.methods.base import Method
 from nasion.methods.sharpness import sharpness
+from nasion.runtime import parallel
 
 # A template is this part of the range image, in hundredths of a millimetre: 29 x 35 numbers. The last number
 # of the template is the face's sharpness, in hundredths too.

@@ -11,11 +11,11 @@ from importlib import resources
 
 import numpy as np
 
-from nasion import archive
-from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.fit import Fit, Step, fit, moved
 from nasion.preparation.morphable_model import GRID, MorphableModel
+from nasion.runtime import archive
+from nasion.runtime.jit import kernel
 
 FILE_NAME = "cascade.npz"
 

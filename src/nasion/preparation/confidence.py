@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from nasion.geometry.filters import median
-from nasion.jit import kernel
 from nasion.preparation.fit import Fit
 from nasion.preparation.morphable_model import morphable_model
+from nasion.runtime.jit import kernel
 
 LIKELY, CERTAIN, CONVINCING = 1.15, 1.2, 1.35
 

@@ -13,7 +13,6 @@ import numpy as np
 
 from nasion.geometry.linear import least_squares
 from nasion.geometry.rigid import motion, rotation_about
-from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
 from nasion.preparation.morphable_model import (
     FIELD_CELL_MM,
@@ -23,6 +22,7 @@ from nasion.preparation.morphable_model import (
     grid_normals,
     morphable_model,
 )
+from nasion.runtime.jit import kernel
 
 _N_ROWS, _N_COLS = GRID
 _CORNER_X, _CORNER_Y, _CORNER_Z = FIELD_CORNER_MM.tolist()

@@ -15,8 +15,8 @@ import numpy as np
 from nasion.face import NOSE_COL, NOSE_ROW, Face, Quality
 from nasion.geometry.filters import sample
 from nasion.geometry.rigid import inverse, motion, move
-from nasion.jit import kernel
 from nasion.preparation.morphable_model import GRID, grid_normals, morphable_model, render_depth
+from nasion.runtime.jit import kernel
 from nasion.scan import Scan
 
 # The nodes are the grid's vertices and the midpoints between them, about this far apart.

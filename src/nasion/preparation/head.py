@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from nasion.geometry.rigid import move
-from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
+from nasion.runtime.jit import kernel
 
 HEAD_RADIUS_MM = 115.0
 _CENTRE_Y_MM, _CENTRE_Z_MM = -5.0, -35.0

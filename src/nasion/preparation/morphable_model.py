@@ -11,10 +11,10 @@ from typing import Self
 
 import numpy as np
 
-from nasion import archive
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry.mesh import grid_triangles, rasterise
-from nasion.jit import kernel
+from nasion.runtime import archive
+from nasion.runtime.jit import kernel
 
 FILE_NAME = "morphable_model.npz"
 

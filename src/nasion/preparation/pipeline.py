@@ -9,7 +9,6 @@ import numpy as np
 from nasion.errors import ModelError, NoFaceError
 from nasion.face import LANDMARKS, NOSE_COL, NOSE_ROW, Face, ModelFit
 from nasion.geometry.rigid import motion, move
-from nasion.parallel import one_blas_thread
 from nasion.preparation.locate import Located, locate, locate_all
 from nasion.preparation.morphable_model import N_GRID_VERTICES
 from nasion.preparation.quality import assess, refusal
@@ -17,6 +16,7 @@ from nasion.preparation.resample import RangeImage, resample
 from nasion.preparation.rest import expression_mm, image_at_rest
 from nasion.preparation.smoothing import blur_of
 from nasion.readers import ScanLike, as_scan
+from nasion.runtime.parallel import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)

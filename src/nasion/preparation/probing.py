@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from nasion.depth import DepthImage
 from nasion.geometry.voxels import voxel_means
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
+from nasion.scan.depth import DepthImage
 
 # Where the points are further apart than this, a face would be too coarse to be of use.
 MAX_SPACING_MM = 7.0

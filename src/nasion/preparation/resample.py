@@ -13,10 +13,10 @@ from nasion.face import NOSE_COL, NOSE_ROW, SHAPE
 from nasion.geometry.filters import blur, fill, fill_holes, median, sample, splat
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.rigid import inverse
-from nasion.jit import kernel
 from nasion.preparation.morphable_model import GRID, N_GRID_VERTICES, MorphableModel, morphable_model, render_depth
 from nasion.preparation.occlusion import skin_and_cover
 from nasion.preparation.ripple import ripple_of
+from nasion.runtime.jit import kernel
 from nasion.scan import Scan
 
 # Points further than this from the fitted face are something else, such as the back of the head.

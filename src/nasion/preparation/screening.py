@@ -8,10 +8,10 @@ from nasion.geometry import neighbours
 from nasion.geometry.mesh import cover_with_points
 from nasion.geometry.rigid import inverse
 from nasion.geometry.voxels import voxel_means
-from nasion.jit import kernel
 from nasion.preparation.cloud import SPACING_MM, thin_points
 from nasion.preparation.detection import guesses
 from nasion.preparation.probing import MAX_SPACING_MM, round_in_image
+from nasion.runtime.jit import kernel
 from nasion.scan import Scan
 
 # No part of a head is further than the first from its centre. One place stands for all others within the second.

@@ -9,7 +9,7 @@ from importlib import resources
 
 import numpy as np
 
-from nasion import archive
+from nasion.runtime import archive
 
 FILE_NAME = "blur.npz"
 # The heights change with about this power of the filter's width: its square at first, and then less.

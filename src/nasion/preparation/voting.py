@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nasion import archive
 from nasion.geometry import neighbours
-from nasion.jit import kernel
 from nasion.preparation.cloud import Cloud
+from nasion.runtime import archive
+from nasion.runtime.jit import kernel
 
 FILE_NAME = "votes.npz"
 

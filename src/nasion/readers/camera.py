@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from nasion.depth import Camera, bad_intrinsics
 from nasion.errors import ScanError
 from nasion.readers.intrinsics import Intrinsics, Shape, parse_intrinsics
 from nasion.readers.numbers import typed_numbers
 from nasion.readers.source import Depths, ReadOptions, Source
+from nasion.scan.depth import Camera, bad_intrinsics
 
 _FILE_NAMES = ("intrinsic.json", "intrinsics.json", "camera_intrinsic.json", "calibration.json")
 # Those of ROS, BOP and Record3D, which count only where there is none of the above.

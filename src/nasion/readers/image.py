@@ -8,12 +8,12 @@ from PIL.Image import DecompressionBombError
 from PIL.ImageFile import ImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from nasion.depth import checked_step
 from nasion.errors import ScanError
 from nasion.readers.camera import companions as companions
 from nasion.readers.camera import depth_image
 from nasion.readers.source import Depths, Geometry, Source, check_size, damaged, past_limit
 from nasion.scan import MAX_POINTS
+from nasion.scan.depth import checked_step
 
 _DEPTH_MODES = ("I;16", "I;16B", "I", "F")
 _TEXAS_NAME = re.compile(r"[a-z]+_\d+_\d+_\d+_range\.png", re.IGNORECASE)

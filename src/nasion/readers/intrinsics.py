@@ -11,10 +11,10 @@ from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
-from nasion.depth import Camera, bad_intrinsics
 from nasion.errors import ScanError
 from nasion.readers.numbers import NumberStyle, typed_numbers
 from nasion.readers.source import MALFORMED, MAX_INTRINSICS_BYTES, encoding_of
+from nasion.scan.depth import Camera, bad_intrinsics
 
 Shape = tuple[int, ...]
 

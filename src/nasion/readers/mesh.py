@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nasion.geometry.rigid import move
-from nasion.jit import kernel
 from nasion.readers.source import Geometry, check_size, cut_short, damaged
+from nasion.runtime.jit import kernel
 
 MAX_NODES = 20_000
 MAX_NESTING = 100

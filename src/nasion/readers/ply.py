@@ -6,7 +6,6 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from nasion.jit import kernel
 from nasion.readers.mesh import NO_POINTS, NO_TRIANGLES, concatenate, record_starts, triangulate
 from nasion.readers.source import (
     DamagedError,
@@ -21,6 +20,7 @@ from nasion.readers.source import (
     read_header,
 )
 from nasion.readers.text import Lines, Records, read_lines
+from nasion.runtime.jit import kernel
 
 _MAX_ELEMENTS = 20
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}

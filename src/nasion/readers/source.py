@@ -15,10 +15,10 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nasion.depth import Camera
 from nasion.errors import ScanError
 from nasion.readers.numbers import parse_point as parse_point
 from nasion.scan import MAX_POINTS, Scan, Units
+from nasion.scan.depth import Camera
 
 MAX_TRIANGLES = 2 * MAX_POINTS
 MAX_FILE_BYTES = 2 << 30

@@ -12,9 +12,9 @@ from typing import BinaryIO, TextIO
 
 import numpy as np
 
-from nasion.jit import kernel
 from nasion.readers.numbers import MINUS
 from nasion.readers.source import MAX_TRIANGLES, check_limit, cut_short, damaged
+from nasion.runtime.jit import kernel
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 32 << 20

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 import nasion
-from nasion import archive, parallel
 from nasion.audit import Audit, Finding, Kind
 from nasion.datasets import Entry
 from nasion.datasets.cache import each_face
@@ -19,6 +18,7 @@ from nasion.report.failures import raw_picture
 from nasion.report.folder import new_run
 from nasion.report.page import write_page
 from nasion.report.table_files import spreadsheet
+from nasion.runtime import archive, parallel
 
 HEADINGS: dict[Kind, str] = {
     "duplicate": "Likely duplicate people",

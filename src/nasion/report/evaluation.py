@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from nasion.archive import write_privately
 from nasion.datasets.dataset import TITLES, counted
 from nasion.evaluation import Evaluation, exporting
 from nasion.evaluation.rates import percent
@@ -22,6 +21,7 @@ from nasion.report.failures import failed_tests, left_out_of_training
 from nasion.report.folder import new_run
 from nasion.report.page import figure_bytes, write_page
 from nasion.report.table_files import summary_csv, summary_latex
+from nasion.runtime.archive import write_privately
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from nasion import archive
 from nasion.errors import NasionError
 from nasion.face import NOSE_COL, NOSE_ROW, SHAPE, Face, pixel_positions
 from nasion.geometry.filters import blur, fill_holes
 from nasion.geometry.mesh import cover_with_points, rasterise
 from nasion.geometry.rigid import head_rotation, move
+from nasion.runtime import archive
 from nasion.scan import Scan
 
 DIFFERENCE_RANGE_MM = 5.0

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from nasion.archive import write_privately
 from nasion.datasets.cache import content_digest
 from nasion.errors import NasionError
+from nasion.runtime.archive import write_privately
 
 # Lists each file that nasion wrote in the folder, with the kind of run that wrote it and the digest of its bytes.
 LEDGER = ".nasion-files.json"

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import nasion
-from nasion import archive
 from nasion.datasets import Dataset
+from nasion.runtime import archive
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

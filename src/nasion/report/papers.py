@@ -9,11 +9,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import nasion
-from nasion import archive
 from nasion.evaluation.papers.editions import Edition
 from nasion.evaluation.papers.tables import Table
 from nasion.report.folder import new_run
 from nasion.report.page import figure_bytes
+from nasion.runtime import archive
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import nasion
-from nasion import archive
 from nasion.exporting import landmarks
 from nasion.preparation import REVISIONS, cascade, morphable_model, smoothing, voting
+from nasion.runtime import archive
 from nasion.shipping.cascade import learn_cascade
 from nasion.shipping.landmarks import learn_anchors
 from nasion.shipping.models import make_models

@@ -8,12 +8,12 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from nasion.geometry.rigid import inverse, motion, move, rotation_about
-from nasion.parallel import each
 from nasion.preparation.cascade import STAGES_MM, corrected, residual_features
 from nasion.preparation.cloud import Cloud, thin
 from nasion.preparation.detection import fit_roughly, guesses
 from nasion.preparation.fit import Fit
 from nasion.preparation.morphable_model import morphable_model
+from nasion.runtime.parallel import each
 from nasion.shipping.morphable_model import rigid_fields
 from nasion.shipping.people import Sitting, sittings
 from nasion.simulation.capturing import capture

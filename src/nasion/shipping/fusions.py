@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from nasion import archive
-from nasion.calibration import Calibration
 from nasion.face import Face
 from nasion.learning.lda import score_vectors, weighing_folds
 from nasion.learning.logistic import logistic_weights
 from nasion.methods.base import Method
 from nasion.methods.fusion import layout_of, weighted_sum
+from nasion.model.calibration import Calibration
+from nasion.runtime import archive
 
 
 def fit_fusions(

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from nasion import methods
-from nasion.calibration import Calibration
 from nasion.errors import ScanError
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.model import FUSIONS, Model, shipped_name
-from nasion.parallel import all_of, each
+from nasion.model.calibration import Calibration
 from nasion.preparation import prepare
+from nasion.runtime.parallel import all_of, each
 from nasion.shipping.fusions import fit_fusions
 from nasion.shipping.people import CALIBRATION_CONDITIONS, Sitting, sittings, varied_people
 from nasion.simulation.capturing import capture

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from nasion.parallel import each
 from nasion.preparation.pipeline import run_stages
 from nasion.preparation.rest import at_rest
 from nasion.preparation.smoothing import POWER
+from nasion.runtime.parallel import each
 from nasion.shipping.people import TRAINING_CONDITIONS, Sitting, sittings, varied_people
 from nasion.simulation.capturing import capture
 from nasion.simulation.facekit import FaceKit

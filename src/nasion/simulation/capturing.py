@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasion.geometry.rigid import head_rotation, inverse, motion, move
-from nasion.parallel import one_blas_thread
+from nasion.runtime.parallel import one_blas_thread
 from nasion.scan import Scan
 from nasion.simulation import attire
 from nasion.simulation.expressions import express

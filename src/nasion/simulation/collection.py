@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nasion import parallel
 from nasion.errors import DatasetError, ScanError
+from nasion.runtime import parallel
 from nasion.simulation.capturing import FLIP, Capture, capture
 from nasion.simulation.facekit import FaceKit
 from nasion.simulation.people import Person

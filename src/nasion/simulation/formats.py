@@ -7,7 +7,7 @@ import struct
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 from nasion.simulation.rendering import Mesh
 from nasion.simulation.sensors import Sensor
 

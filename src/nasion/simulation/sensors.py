@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 from nasion.simulation.fields import image_field
 
 _WARP_WIDTH_MM = 70.0

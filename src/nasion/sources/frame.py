@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from nasion.depth import bad_intrinsics
 from nasion.readers import camera
 from nasion.readers.intrinsics import Intrinsics, from_facts
 from nasion.readers.source import ReadOptions, Source, naming, read_intrinsics, refusing
 from nasion.scan import Scan
+from nasion.scan.depth import bad_intrinsics
 
 CUT_SHORT = "the recording is cut short or damaged"
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nasion import parallel
 from nasion.errors import ScanError
 from nasion.preparation import prepare
 from nasion.preparation.fusion import Fusion, Layer
 from nasion.readers import ScanLike
+from nasion.runtime import parallel
 from nasion.scan import Scan
 from nasion.streams.sameness import POOR_SHARE, Witness, judge, scores
 

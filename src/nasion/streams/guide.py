@@ -2,8 +2,8 @@
 
 from nasion.errors import NoFaceError, ScanError
 from nasion.face import Advice, Face
-from nasion.parallel import one_blas_thread
 from nasion.readers import ScanLike, as_scan
+from nasion.runtime.parallel import one_blas_thread
 from nasion.scan import Scan
 from nasion.streams.advice import ALONE, DONE, STEP_IN, TURN_LEFT, TURN_RIGHT, WAIT, advice_on_refusal, corrections
 from nasion.streams.evidence import Evidence

@@ -14,13 +14,13 @@ import numpy as np
 from nasion.errors import ScanError
 from nasion.face import Face
 from nasion.geometry.rigid import inverse, motion
-from nasion.parallel import one_blas_thread
 from nasion.preparation.detection import head_centre, is_new
 from nasion.preparation.distortion import undistort
 from nasion.preparation.locate import Located, distortion_fault
 from nasion.preparation.pipeline import measure
 from nasion.preparation.scenes import Seen, is_sure, is_taken, search_at, search_near
 from nasion.preparation.screening import HEAD_MM, head_places
+from nasion.runtime.parallel import one_blas_thread
 from nasion.scan import Scan
 from nasion.streams.newcomers import Lookout
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nasion import methods, parallel
-from nasion.calibration import DEFAULT_FMR, Calibration
+from nasion import methods
 from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
 from nasion.datasets.cache import CachedFaces, cached_faces
 from nasion.datasets.dataset import counted
@@ -19,6 +18,8 @@ from nasion.errors import DatasetError, ModelError
 from nasion.methods.base import Method
 from nasion.methods.batches import templates_of
 from nasion.model import Model
+from nasion.model.calibration import DEFAULT_FMR, Calibration
+from nasion.runtime import parallel
 from nasion.training import thresholds
 from nasion.training.learner import check_saving, learn, starting_point
 from nasion.training.thresholds import Trial

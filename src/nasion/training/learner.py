@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from nasion import archive, methods
+from nasion import methods
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
 from nasion.methods.batches import templates_of
 from nasion.methods.fusion import Fusion
 from nasion.model import Model
+from nasion.runtime import archive
 
 _N_FACES_CHECKED = 8
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nasion.calibration import RATES, Calibration, reached_by, supported_rate
+from nasion.model.calibration import RATES, Calibration, reached_by, supported_rate
 
 # An extrapolated threshold aims at this many times fewer false matches than asked.
 _MARGIN = 2

@@ -16,9 +16,9 @@ from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 import nasion
-from nasion import parallel
 from nasion.errors import NasionError
 from nasion.gallery import Gallery
+from nasion.runtime import parallel
 from nasion.web import api, live
 from nasion.web.feed import Feed
 from nasion.web.guard import Guard

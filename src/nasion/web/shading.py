@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from nasion.depth import DepthImage
+from nasion.scan.depth import DepthImage
 
 _MAX_WIDTH = 640
 # The brightness has halved at this distance. It is fixed, so that the picture does not flicker as people come and go.

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from nasion import parallel
 from nasion.datasets import Dataset, Entry
 from nasion.datasets.cache import CachedFaces, Folder, cached_faces
 from nasion.datasets.dataset import counted
@@ -22,6 +21,7 @@ from nasion.evaluation.protocols import choose_protocol
 from nasion.evaluation.scoring import score_protocol
 from nasion.methods.lin import Lin
 from nasion.methods.lin.method import AS_PUBLISHED, MIN_PEOPLE_PER_WEIGHT
+from nasion.runtime import parallel
 
 SINGLE, SUM, LDA = "Single region", "Sum rule", "LDA"
 

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 import nasion
-from nasion import archive, parallel
-from nasion.archive import Arrays
 from nasion.datasets.cache import Folder
 from nasion.datasets.dataset import counted
 from nasion.errors import NasionError, ScanError
+from nasion.runtime import archive, parallel
+from nasion.runtime.archive import Arrays
 
 # The time left is estimated once the steps have run this long.
 _TRIAL_SECONDS = 5.0

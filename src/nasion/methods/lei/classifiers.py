@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.learning.svm import Machines, class_means, kernel_matrix, one_against_all
+from nasion.runtime.archive import Arrays
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.learning.platt import fit_sigmoids, probabilities
 from nasion.learning.scaling import Scaling
 from nasion.learning.search import CS, GAMMAS, grid_search
 from nasion.methods.lei.classifiers import Classifiers
 from nasion.methods.lei.settings import Settings
+from nasion.runtime.archive import Arrays
 
 
 def train(histograms: np.ndarray, labels: np.ndarray, settings: Settings) -> Arrays:

@@ -15,8 +15,8 @@ import math
 
 import numpy as np
 
-from nasion.jit import kernel
 from nasion.methods.lei.regions import seed_points
+from nasion.runtime.jit import kernel
 
 FEATURES = {
     "A": "angle at the nose tip",

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nasion.archive import Arrays, joined, part_of
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
@@ -21,6 +20,7 @@ from nasion.methods.lei.open_set import Background, Enrolled
 from nasion.methods.lei.regions import measured_share, own_surface
 from nasion.methods.lei.settings import Settings
 from nasion.methods.sharpness import sharpness
+from nasion.runtime.archive import Arrays, joined, part_of
 
 # Blur and gaps make everybody more alike. A scan's penalty is this times the sharpness that it lacks.
 _BLUR_PENALTY = 1.8

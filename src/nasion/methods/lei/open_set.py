@@ -11,10 +11,10 @@ from typing import Self
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.learning.scaling import Scaling, within_subjects
 from nasion.learning.svm import Machines, each_against_all
 from nasion.methods.lei.classifiers import Classifiers, similarities
+from nasion.runtime.archive import Arrays
 
 # Tuned on simulated lookalikes. Gamma applies to the scaled vectors, so it follows the training people's spread.
 # It is not searched for: naming enrolled people rewards a wide kernel, under which strangers score far higher.

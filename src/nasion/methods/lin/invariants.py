@@ -10,7 +10,7 @@ origin and nearly cancel, so we move the potentials to the window's first point 
 
 import numpy as np
 
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 ORDERS = ("10", "01", "20", "11", "02")
 

@@ -12,7 +12,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.learning.lda import fusion_weights, pooled_fusion_weights, score_vectors, weighing_folds
@@ -22,6 +21,7 @@ from nasion.methods.lin.invariants import ORDERS
 from nasion.methods.lin.regions import TEN, Region, normalised, region_of
 from nasion.methods.lin.subspace import SIMILARITIES, Subspace
 from nasion.methods.sharpness import sharpness
+from nasion.runtime.archive import Arrays
 
 AS_PUBLISHED = {"block": 1, "similarity": "whitened", "discount": False, "held_out": False}
 MAX_TEMPLATE_BYTES = 2048

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods.base import Method
@@ -15,8 +14,9 @@ from nasion.methods.regions.observation import Observation, observe
 from nasion.methods.regions.plda import N_IDENTITY, N_NUISANCE, N_SMOOTHING, Plda
 from nasion.methods.regions.ratio import N_GRADES
 from nasion.methods.regions.scoring import N_FAULTS, Rows, Scorer
-from nasion.parallel import track
 from nasion.preparation.rest import sites
+from nasion.runtime.archive import Arrays
+from nasion.runtime.parallel import track
 
 # Fewer people than this cannot even span the identity factors.
 _MIN_PEOPLE_FROM_SCRATCH = 2 * N_IDENTITY + 1

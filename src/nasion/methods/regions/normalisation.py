@@ -10,12 +10,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from nasion import parallel
 from nasion.methods.regions.observation import Observation
 from nasion.methods.regions.plda import Plda
 from nasion.methods.regions.ratio import N_GRADES
 from nasion.methods.regions.scoring import Scorer
 from nasion.methods.regions.training import person_means
+from nasion.runtime import parallel
 
 _GROUP_SIZE = 40
 # These are closer than the lookalikes that thresholds are set for, who share 0.4. Nobody knows how alike a real crowd

@@ -14,10 +14,10 @@ import numpy as np
 
 from nasion.geometry.filters import median
 from nasion.geometry.linear import least_squares
-from nasion.jit import kernel
 from nasion.methods.regions import waves
 from nasion.methods.regions.observation import Observation
 from nasion.preparation.rest import site_means
+from nasion.runtime.jit import kernel
 
 N_IDENTITY = 160
 N_NUISANCE = 176

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nasion.face import Quality
-from nasion.jit import kernel
 from nasion.methods.regions import waves
 from nasion.methods.regions.plda import N_IDENTITY, Inference
 from nasion.methods.regions.ratio import N_GRADES, PRECISIONS, Ratio
 from nasion.methods.sharpness import SHARP_MM
+from nasion.runtime.jit import kernel
 
 N_FAULTS = waves.N_SIGNATURE + 3
 # What z loses if two scans share a square millimetre of blur, a clear expression, or all of a strong ripple. Tuned on

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nasion import parallel
 from nasion.learning.pca import principal_axes
 from nasion.methods.regions import waves
 from nasion.methods.regions.observation import Observation
@@ -20,6 +19,7 @@ from nasion.methods.regions.plda import (
     without_nuisance,
 )
 from nasion.methods.sharpness import SHARP_MM
+from nasion.runtime import parallel
 
 _MIN_NOISE_MM2 = 0.003
 # When a model is adapted, this many repeat scans count as much as all that it knew before.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nasion.archive import Arrays
 from nasion.datasets.dataset import Dataset, counted
 from nasion.evaluation.metrics import Metrics, measure
 from nasion.evaluation.papers.lei import published
@@ -17,6 +16,7 @@ from nasion.evaluation.protocol import Protocol
 from nasion.evaluation.rates import Rate
 from nasion.evaluation.table import ScoreTable
 from nasion.methods.lei.closed_set import min_max
+from nasion.runtime.archive import Arrays
 
 _STRETCHED = " after min-max"
 

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain, product
 from typing import Any
 
-from nasion.archive import Arrays
 from nasion.datasets import Dataset, DatasetLike, Entry, open_dataset
 from nasion.datasets.cache import Folder, prepared_faces
 from nasion.datasets.expressions import with_estimated_expressions
@@ -25,6 +24,7 @@ from nasion.face import Face
 from nasion.learning.search import CS, GAMMAS, N_FOLDS
 from nasion.methods.lei import Lei
 from nasion.methods.lei.settings import AS_PUBLISHED, Settings
+from nasion.runtime.archive import Arrays
 
 NAMES = ("pictures", *dict.fromkeys(experiment.name for experiment in EXPERIMENTS))
 SEARCH = (

@@ -9,8 +9,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nasion.depth import MAX_COORDINATE, Camera, DepthImage, checked_step
 from nasion.errors import ScanError
+from nasion.scan.depth import MAX_COORDINATE, Camera, DepthImage, checked_step
 
 Units = Literal["mm", "cm", "m", "in"]
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}

@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nasion import archive
-from nasion.calibration import Calibration
 from nasion.errors import ModelError
+from nasion.model.calibration import Calibration
+from nasion.runtime import archive
 
 FORMAT = 2
 

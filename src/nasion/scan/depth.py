@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nasion.errors import ScanError
-from nasion.jit import kernel
+from nasion.runtime.jit import kernel
 
 # Beyond this a coordinate is a filler for a missing point, like NaN.
 MAX_COORDINATE = 1e12

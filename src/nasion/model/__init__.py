@@ -11,17 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from nasion import archive, methods
-from nasion.calibration import Calibration
+from nasion import methods
 from nasion.errors import ModelError
 from nasion.face import Face
 from nasion.methods import MethodName
 from nasion.methods.base import Method
 from nasion.methods.fusion import Fusion
-from nasion.model_file import Baseline, SavedModel, damaged, too_new
-from nasion.parallel import one_blas_thread
+from nasion.model.calibration import Calibration
+from nasion.model.file import Baseline, SavedModel, damaged, too_new
 from nasion.preparation import REVISIONS, check_preparation, prepare
 from nasion.readers import ScanLike
+from nasion.runtime import archive
+from nasion.runtime.parallel import one_blas_thread
 
 # In place of a method's name, the shipped file that has the weights and calibrations of all fusions.
 FUSIONS = "fusions"
