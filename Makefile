@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/nasion demo
 
 test: .venv/installed-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed-test .venv/installed-lint
 	$(BIN)/ruff check .

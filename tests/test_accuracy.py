@@ -3,6 +3,7 @@ but labels and the truth to check against. `pytest -s` prints the figures."""
 
 import csv
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -51,11 +52,18 @@ class Encoded:
         return np.mean(rates, axis=0)
 
 
-def encode(folder, spoil=lambda scan, row: scan, model=MODEL):
+@cache
+def face_of(path):
+    """Several tests need the same faces."""
+    return nasion.prepare(path)
+
+
+def encode(folder, spoil=None, model=MODEL):
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
 
     def one(row):
-        face = nasion.prepare(spoil(nasion.read(folder / row["path"]), row))
+        path = folder / row["path"]
+        face = nasion.prepare(spoil(nasion.read(path), face_of(path), row)) if spoil else face_of(path)
         return np.linalg.norm(face.nose_tip_mm - true_nose(row)), model.encode(face)
 
     results = list(parallel.each(one, rows))
@@ -68,14 +76,14 @@ def true_nose(row):
 
 
 def without_quarter(x_sign, y_sign):
-    def spoil(scan, _):
-        x, y, _ = move(scan.points, nasion.prepare(scan).scan_to_face).T
+    def spoil(scan, face, _):
+        x, y, _ = move(scan.points, face.scan_to_face).T
         return nasion.Scan(scan.points[(x * x_sign < 0) | (y * y_sign < 0)], units="mm")
 
     return spoil
 
 
-def with_camera_noise(scan, row):
+def with_camera_noise(scan, _, row):
     """A millimetre of noise along each ray, and millimetre steps."""
     depth = scan.points[:, 2]
     noisy = np.round(depth + np.random.default_rng(list(row["path"].encode())).normal(0, 1, len(depth)))

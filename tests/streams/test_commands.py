@@ -64,11 +64,11 @@ def test_a_recording_that_is_cut_short_gives_its_verdicts_and_then_an_error(peop
 
 
 def test_ctrl_c_ends_the_open_visits_and_frees_the_camera(people, monkeypatch):
-    closed, handler = [], signal.getsignal(signal.SIGINT)
+    closed, handler, frames = [], signal.getsignal(signal.SIGINT), door.standing("stranger")
 
     def camera(*_):
         try:
-            for number, frame in enumerate(door.standing("stranger")):
+            for number, frame in enumerate(frames):
                 if number == 2:
                     signal.raise_signal(signal.SIGINT)
                 yield frame

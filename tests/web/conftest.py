@@ -55,7 +55,8 @@ def client(server):
 def window(request):
     """Tests share it, to spare a browser's start. Each has a tab and a port of its own, and so its own storage."""
     if not (program := shutil.which(request.param)):
-        (pytest.fail if os.environ.get("NASION_REQUIRE_DATA") else pytest.skip)(f"needs `{request.param}` on PATH")
+        is_required = os.environ.get("NASION_REQUIRE_DATA") and request.param == "chromium"
+        (pytest.fail if is_required else pytest.skip)(f"needs `{request.param}` on PATH")
     with sync_playwright() as playwright:
         if request.param == "chromium":
             browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])

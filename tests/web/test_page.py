@@ -162,6 +162,7 @@ def test_the_token_leaves_the_address_bar_and_is_asked_for_if_missing(page, serv
 def test_a_double_click_never_forces_an_enrolment(page, server, gallery):
     enrol_samples(gallery, "ada", "cleo")
     show(page, server, sample("ada/happy"), CAMERA, verdict="ada")
+    expect(page.locator("#comparison img").last).to_be_visible()  # Or the button could move during the click.
     page.locator("#subject").fill("ben")
     page.locator("#submit").dblclick(delay=150)
     expect(page.locator("#enrol-message")).to_contain_text("matches 'ada'")
