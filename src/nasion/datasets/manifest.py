@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from contextlib import suppress
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -44,6 +45,9 @@ def read_manifest(path: Path, options: ReadOptions) -> Dataset:
             file, subject = locator.find(row["path"]), row["subject"]
             how = _options(row, options, locator)
             target = os.path.realpath(file)
+            # From Python 3.14, `exists` hides a name that is too long. A missing scan is reported when it is read.
+            with suppress(FileNotFoundError, NotADirectoryError):
+                os.lstat(target)
         except OSError as error:
             raise row.error(f"the path cannot be used ({error.strerror})", "Correct it, or remove the row.") from None
         except UnicodeEncodeError:
